@@ -1,0 +1,42 @@
+"""The `jaxsod` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from jaxsod.errors import UserError
+
+COMMANDS = {
+    "train": "Train a network, or resume its run.",
+    "evaluate": "Score a trained model on benchmarks or on your own pairs.",
+    "score": "Score saliency maps made by any method.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="jaxsod", description="Salient object detection in JAX.")
+    subparsers = parser.add_subparsers(dest="command", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False
+        )
+        if name in argv[:1]:  # Import only the command asked for: `score` must not load JAX.
+            command = importlib.import_module(f"jaxsod.cli.{name}")
+            command.add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+
+    log = logging.getLogger("jaxsod")
+    log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
+    log.setLevel(logging.INFO)
+    try:
+        command.run(arguments)
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
