@@ -1,9 +1,11 @@
 """Where jaxsod keeps its own files, and how it writes them so that none is ever half written."""
 
 import contextlib
+import hashlib
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import platformdirs
@@ -29,3 +31,28 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def build_once(folder: Path, fill: Callable[[Path], None]) -> Path:
+    """Returns `folder`, first having `fill` make it if need be. It appears whole or not at all."""
+    if folder.is_dir():
+        return folder
+    import filelock  # slow to import
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder.with_name(f".{folder.name}.lock")):
+        if not folder.is_dir():
+            scratch = folder.with_name(f".{folder.name}.partial")
+            shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
+            scratch.mkdir()
+            try:
+                fill(scratch)
+                scratch.rename(folder)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+    return folder
+
+
+def digest(content: bytes) -> str:
+    """A short name for some content. Run folders store these, so it must never change."""
+    return hashlib.sha256(content).hexdigest()[:16]

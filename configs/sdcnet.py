@@ -1,0 +1,24 @@
+"""SDCNet with the paper's recipe: ResNet-50, the first of ECSSD's ten folds, 45 epochs of Adam.
+
+    jaxsod train --config sdcnet --data-dir DIR
+
+About 4,800 steps. The full recipe has not been run, so it has no score.
+"""
+
+from jaxsod.config import Config, DataConfig, OptimizerConfig, SDCNetConfig
+
+config = Config(
+    model=SDCNetConfig(),
+    data=DataConfig(train="ecssd:fold0-train", test=("ecssd:fold0-test",), size=224),
+    optimizer=OptimizerConfig(
+        name="adam",
+        learning_rate=0.0022,
+        momentum=0.8657,
+        beta2=0.9995,
+        schedule="steps",
+        drops=(30 / 45, 40 / 45),
+    ),
+    batch_size=8,
+    epochs=45,
+    keep="best",
+)

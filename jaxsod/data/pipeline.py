@@ -1,0 +1,60 @@
+"""From records to training batches. A batch depends only on the seed and the step."""
+
+from collections.abc import Callable
+from typing import Any
+
+import grain
+import numpy as np
+
+from jaxsod.config import Config, DataConfig
+from jaxsod.data import scenes
+from jaxsod.data.augmentation import augment, draw_flip
+from jaxsod.data.records import Records
+from jaxsod.data.sets import PairSet
+from jaxsod.images import Grey, Rgb
+from jaxsod.parallel import core_count
+
+
+class Examples:
+    """What a run trains on: the pairs of a set, then any generated blanks."""
+
+    def __init__(self, pairs: PairSet, config: DataConfig) -> None:
+        self._records, self._size = Records(pairs, config.size), config.size
+        blanks = [f"blank-{seed}" for seed in range(round(config.blanks * len(pairs.pairs)))]
+        self.names = [str(pair.photo) for pair in pairs.pairs] + blanks
+        self.digests = pairs.digests() + blanks
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> tuple[Rgb, Grey]:
+        if index < len(self._records):
+            return self._records[index]
+        photo = scenes.plain_background(index - len(self._records), self._size)
+        return photo, np.zeros(photo.shape[:2], np.uint8)
+
+
+def training_batches(
+    examples: Examples,
+    config: Config,
+    first_step: int = 0,
+    host: int = 0,
+    hosts: int = 1,
+    trunk_features: Callable[[int, bool], np.ndarray] | None = None,
+) -> grain.IterDataset:
+    """One host's share of each batch, without end. "index" says which examples it holds."""
+
+    def load(index: int, rng: np.random.Generator) -> dict[str, Any]:
+        flip = draw_flip(config.data, rng)
+        photo, mask = augment(*examples[index], config.data, flip, rng)
+        example = {"index": index, "image": photo, "mask": mask}
+        if trunk_features:
+            example["trunk_features"] = trunk_features(index, flip)
+        return example
+
+    stream = grain.MapDataset.range(len(examples)).seed(config.seed).shuffle().repeat()
+    shares = stream.random_map(load).batch(config.batch_size // hosts)
+    threads = min(core_count(), 16)
+    return shares[first_step * hosts + host :: hosts].to_iter_dataset(
+        grain.ReadOptions(num_threads=threads, prefetch_buffer_size=threads)
+    )

@@ -1,0 +1,122 @@
+"""The TFDS builder, which checks a set once and stores it as ArrayRecord files."""
+
+import contextlib
+import io
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow_datasets as tfds
+from tqdm import tqdm
+
+from jaxsod import images
+from jaxsod.data.pairs import Pair
+from jaxsod.data.sets import PairSet, raise_for_problems
+from jaxsod.errors import UserError
+from jaxsod.files import build_once, cache_dir, digest
+from jaxsod.parallel import thread_map
+
+log = logging.getLogger(__name__)
+
+
+class _LocalInfo(tfds.core.DatasetInfo):
+    def initialize_from_bucket(self) -> None:
+        """TFDS would look for this set in Google's cloud, sending its name there."""
+
+
+class SalientObjects(tfds.core.GeneratorBasedBuilder):
+    """Photos and their masks, from a row of the benchmark table or from a user's folder.
+
+    Masks are stored as 8-bit grey. A pair with a side above `longest` is shrunk, so that an epoch
+    does not go on decoding camera files.
+    """
+
+    VERSION = tfds.core.Version("1.0.0")  # raise it when the same files would give other records
+
+    def __init__(self, pairs: PairSet, longest: int, data_dir: Path) -> None:
+        self._name, self._source, self._longest = pairs.name, pairs.source, longest
+        super().__init__(data_dir=data_dir, file_format="array_record")
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        benchmark = self._source.benchmark
+        return _LocalInfo(
+            builder=self,
+            description=f"{benchmark.title} ({benchmark.authors})" if benchmark else "Image pairs",
+            features=tfds.features.FeaturesDict(
+                {
+                    "name": tfds.features.Text(),
+                    "image": tfds.features.Image(shape=(None, None, 3)),
+                    "mask": tfds.features.Image(shape=(None, None, 1)),
+                }
+            ),
+            supervised_keys=("image", "mask"),
+            disable_shuffling=True,  # so that record i is pair i
+        )
+
+    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
+        return {"pairs": self._generate_examples()}
+
+    def _generate_examples(self) -> Iterator[tuple[int, dict[str, bytes]]]:
+        pairs, problems = self._source.pairs, []
+        examples = thread_map(self._example, pairs)
+        progress = tqdm(examples, f"Preparing {self._name}", len(pairs), leave=False, disable=None)
+        for index, example in enumerate(progress):
+            if isinstance(example, str):
+                problems.append(example)
+            else:
+                yield index, example
+        raise_for_problems(self._name, problems)
+
+    def _example(self, pair: Pair) -> dict[str, bytes] | str:
+        try:
+            photo, mask = self._source.read(pair)
+        except UserError as error:
+            return str(error)
+        scale = self._longest / max(mask.shape)
+        if scale < 1:
+            size = [max(1, round(side * scale)) for side in mask.shape]
+            pixels, mask = images.resize(photo.visible(), *size), images.resize(mask, *size)
+            encoded = images.encode(pixels)
+        else:
+            encoded = pair.photo.read_bytes()
+        return {"name": os.fsencode(pair.name), "image": encoded, "mask": images.encode(mask)}
+
+
+class Records:
+    """Random access to the pairs of a set, resized to squares. Prepares them if need be."""
+
+    def __init__(self, pairs: PairSet, size: int) -> None:
+        longest, self._size = max(1024, 2 * size), size
+        origin = digest(os.fsencode(pairs.source.pairs[0].mask.parent.resolve()))
+        parent = cache_dir() / "records" / f"{origin}-{longest}"
+
+        def fill(folder: Path) -> None:
+            log.info("Checking and preparing %s", pairs.name)
+            tfds.disable_progress_bar()
+            with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints of a download
+                SalientObjects(pairs, longest, folder).download_and_prepare(
+                    download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+                )
+            for stale in parent.glob("[!.]*"):
+                shutil.rmtree(stale, ignore_errors=True)
+
+        folder = build_once(parent / f"{pairs.source.fingerprint}-{SalientObjects.VERSION}", fill)
+        undecoded = dict.fromkeys(("image", "mask"), tfds.decode.SkipDecoding())
+        self._records = SalientObjects(pairs, longest, folder).as_data_source(
+            "pairs", decoders=undecoded
+        )
+        positions = {pair.name: i for i, pair in enumerate(pairs.source.pairs)}
+        self._positions = [positions[pair.name] for pair in pairs.pairs]
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, index: int) -> tuple[images.Rgb, images.Grey]:
+        record, size = self._records[self._positions[index]], (self._size, self._size)
+        photo = images.read_photo(record["image"]).visible()
+        mask = np.asarray(images.decode(record["mask"]))
+        return images.resize(photo, *size), images.resize(mask, *size)

@@ -1,0 +1,37 @@
+"""The trainable part of a transformer encoder, which turns tokens into a pyramid of maps."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+
+from jaxsod.models.encoders.dinov2 import Block, Dense
+from jaxsod.models.layers import ConvNorm, Features, Norm, concat
+
+_TOKEN_WIDTH, _BLOCKS = 128, 2
+_DETAIL_WIDTH = 32
+
+
+class Adapter(nn.Module):
+    """Three maps, at strides 4, 8 and 16. The tokens say what; a small stem says exactly where."""
+
+    norm: Norm
+
+    @nn.compact
+    def __call__(self, images: Features, tokens: Features) -> list[Features]:
+        dtype, (batch, rows, columns, _) = images.dtype, tokens.shape
+
+        # Which object stands out depends on the whole scene, so the tokens attend to each other.
+        x = tokens.reshape(batch, rows * columns, -1)
+        x = Dense(_TOKEN_WIDTH + 4 * _DETAIL_WIDTH, dtype, name="project")(x)
+        x, detail = jnp.split(x, [_TOKEN_WIDTH], axis=-1)
+        for number in range(1, _BLOCKS + 1):
+            x = Block(heads=2, dtype=dtype, expansion=3, name=f"block{number}")(x)
+        coarse = nn.LayerNorm(dtype=dtype, name="norm")(x).reshape(batch, rows, columns, -1)
+
+        # A token also knows what lies in each quarter of its patch.
+        detail = detail.astype(dtype).reshape(batch, rows, columns, 2, -1).swapaxes(2, 3)
+        detail = self.norm("detail_norm")(detail.reshape(batch, 2 * rows, 2 * columns, -1))
+
+        fine = nn.relu(ConvNorm(self.norm, 16, 3, 2, name="stem1")(images))
+        fine = nn.relu(ConvNorm(self.norm, 32, 3, 2, name="stem2")(fine))
+        middle = nn.relu(ConvNorm(self.norm, 32, 3, 2, name="stem3")(fine))
+        return [fine, concat(middle, detail), coarse]

@@ -1,0 +1,116 @@
+"""DINOv2-S (Oquab et al., 2024), a vision transformer that is used frozen."""
+
+import re
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxsod import ops
+from jaxsod.models.layers import Features
+
+PATCH = 14
+_WIDTH, _HEADS, _TRAINED_GRID = 384, 6, 37
+
+Tokens = Float[Array, "batch tokens channels"]
+
+
+class Dense(nn.Module):
+    """A linear layer that multiplies in `dtype` and sums in float32."""
+
+    features: int
+    dtype: jnp.dtype
+
+    @nn.compact
+    def __call__(self, x: Tokens) -> Tokens:
+        kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        return ops.linear(x, kernel, self.dtype) + bias
+
+
+class Block(nn.Module):
+    """A pre-norm transformer block with layer scale. The residual stream stays float32."""
+
+    heads: int
+    dtype: jnp.dtype
+    expansion: int = 4
+
+    @nn.compact
+    def __call__(self, x: Tokens) -> Tokens:
+        width = x.shape[-1]
+        y = nn.LayerNorm(1e-6, name="norm1")(x)
+        qkv = [Dense(width, self.dtype, name=name)(y) for name in ("query", "key", "value")]
+        y = Dense(width, self.dtype, name="out")(ops.attention(*qkv, self.heads, self.dtype))
+        x += y * self.param("scale1", nn.initializers.ones, (width,))
+
+        y = Dense(self.expansion * width, self.dtype, name="fc1")(nn.LayerNorm(1e-6, name="norm2")(x))
+        y = Dense(width, self.dtype, name="fc2")(ops.gelu(y))
+        return x + y * self.param("scale2", nn.initializers.ones, (width,))
+
+
+class DINOv2(nn.Module):
+    """The patch tokens after each of `blocks` (counted from 1), normalised and concatenated."""
+
+    blocks: tuple[int, ...] = (6, 9, 12)
+
+    @nn.compact
+    def __call__(self, images: Features) -> Features:
+        batch, rows, columns = len(images), images.shape[1] // PATCH, images.shape[2] // PATCH
+        patches = images.reshape(batch, rows, PATCH, columns, PATCH * 3).swapaxes(2, 3)
+        x = Dense(_WIDTH, images.dtype, name="patches")(patches.reshape(batch, rows * columns, -1))
+
+        initial = nn.initializers.normal(0.02)
+        positions = self.param("positions", initial, (1 + _TRAINED_GRID**2, _WIDTH))
+        grid = positions[1:].reshape(_TRAINED_GRID, _TRAINED_GRID, _WIDTH)
+        grid = jnp.einsum("ai,bj,ijc->abc", _bicubic(rows), _bicubic(columns), grid)
+        summary = self.param("summary", initial, (_WIDTH,)) + positions[0]
+        x = jnp.concatenate([jnp.tile(summary, (batch, 1, 1)), x + grid.reshape(-1, _WIDTH)], 1)
+
+        norm, outputs = nn.LayerNorm(1e-6, name="norm"), []
+        for number in range(1, max(self.blocks) + 1):
+            x = Block(_HEADS, images.dtype, name=f"block{number}")(x)
+            if number in self.blocks:
+                outputs.append(norm(x)[:, 1:].reshape(batch, rows, columns, _WIDTH))
+        return jnp.concatenate(outputs, axis=-1)
+
+
+class Trunk(nn.Module):
+    """DINOv2 as an encoder's frozen trunk: one bfloat16 feature for each 16×16 pixels."""
+
+    @nn.compact
+    def __call__(self, images: Features) -> Features:
+        batch, height, width, _ = images.shape
+        shape = (batch, height // 16 * PATCH, width // 16 * PATCH, 3)
+        dinov2 = DINOv2()
+        nn.share_scope(self, dinov2)
+        images = jax.image.resize(images, shape, "cubic")
+        return dinov2(images.astype(jnp.bfloat16)).astype(jnp.bfloat16)
+
+
+def _bicubic(size: int) -> Float[np.ndarray, "size trained_grid"]:
+    """Resampling weights as PyTorch has them: Keys's kernel with a = -0.75, where JAX has -0.5."""
+    centres = (np.arange(size) + 0.5) * _TRAINED_GRID / size - 0.5
+    taps = np.floor(centres)[:, None] + np.arange(-1, 3)
+    d = abs(taps - centres[:, None])
+    weights = np.where(d <= 1, (1.25 * d - 2.25) * d**2 + 1, -0.75 * (d - 1) * (d - 2) ** 2)
+    one_hot = np.eye(_TRAINED_GRID)[taps.clip(0, _TRAINED_GRID - 1).astype(int)]
+    return np.einsum("st,stg->sg", weights, one_hot).astype(np.float32)
+
+
+def torch_name(layer: str) -> str:
+    """The transformers library's name for one of our layers or bare weights."""
+    layer = re.sub(r"^block(\d+)", lambda match: f"encoder.layer.{int(match[1]) - 1}", layer)
+    for ours, theirs in (
+        (r"^patches", "embeddings.patch_embeddings.projection"),
+        (r"^positions", "embeddings.position_embeddings"),
+        (r"^summary", "embeddings.cls_token"),
+        (r"^norm$", "layernorm"),
+        (r"(query|key|value)", r"attention.attention.\1"),
+        (r"\.out$", ".attention.output.dense"),
+        (r"(fc\d)", r"mlp.\1"),
+        (r"scale(\d)", r"layer_scale\1.lambda1"),
+    ):
+        layer = re.sub(ours, theirs, layer)
+    return layer

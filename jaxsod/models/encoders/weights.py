@@ -1,0 +1,62 @@
+"""Pretrained weights: fetched, and converted from PyTorch's layout without PyTorch."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from jaxsod.errors import UserError
+from jaxsod.models.encoders import ENCODERS
+
+_FILE = "model.safetensors"
+_TORCH_LEAVES = {
+    "kernel": "weight",
+    "scale": "weight",
+    "bias": "bias",
+    "mean": "running_mean",
+    "var": "running_var",
+}
+
+
+def locate(name: str, local_file: str | None = None) -> Path:
+    """The encoder's weight file, downloaded on first use."""
+    if local_file:
+        return Path(local_file).expanduser()
+    import huggingface_hub  # slow to import
+
+    encoder = ENCODERS[name]
+    try:
+        path = huggingface_hub.hf_hub_download(encoder.repository, _FILE, revision=encoder.revision)
+    except Exception as error:  # the hub's client passes on its HTTP library's own errors
+        raise UserError(
+            f"The pretrained weights of {name} could not be downloaded ({error}).\n"
+            f"Fetch https://huggingface.co/{encoder.repository}/resolve/main/{_FILE} and give its "
+            "path as --config.model.encoder_weights to train, or --encoder-weights to the other "
+            "commands."
+        ) from error
+    return Path(path)
+
+
+def load(name: str, shapes: dict[str, Any], local_file: str | None = None) -> dict[str, Any]:
+    """Fills `shapes`, the encoder's variables as `jax.eval_shape` gives them."""
+    path, variables = locate(name, local_file), {}
+    try:
+        tensors = safetensors.numpy.load_file(path)
+        for key, wanted in flatten_dict(shapes).items():
+            _, *layers, leaf = key
+            if leaf in _TORCH_LEAVES:
+                source = f"{ENCODERS[name].torch_name('.'.join(layers))}.{_TORCH_LEAVES[leaf]}"
+            else:
+                source = ENCODERS[name].torch_name(".".join([*layers, leaf]))
+            array = tensors[source]
+            if leaf == "kernel":  # PyTorch has [outputs, inputs, *space]
+                array = array.transpose(*range(2, array.ndim), 1, 0)
+            variables[key] = np.ascontiguousarray(array, np.float32).reshape(wanted.shape)
+    except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
+        raise UserError(
+            f"{path} does not hold the weights of {name} ({type(error).__name__}: {error}). "
+            f"Use a safetensors file with the layers of {ENCODERS[name].repository}."
+        ) from error
+    return unflatten_dict(variables)

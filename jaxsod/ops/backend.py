@@ -1,0 +1,29 @@
+"""Which lowering the ops take, and the one hint that they give to XLA."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import jax
+from jax.experimental.xla_metadata import set_xla_metadata
+
+_plain = jax.make_user_context(False)  # part of jit's cache key, unlike a global
+
+
+def plain() -> AbstractContextManager[None]:
+    """Within this context every op is `lax`'s own, as it always is on a GPU."""
+    return _plain(True)
+
+
+def tuned_for_cpu() -> bool:
+    return jax.default_backend() == "cpu" and not _plain.value
+
+
+def unfused(function: Callable[..., jax.Array], *arrays: Any) -> jax.Array:
+    """Runs `function` as a loop of its own.
+
+    XLA's CPU backend merges a loop with the reshapes and loops around it, then fails to vectorise
+    the index arithmetic, or computes an input again for each read. It ignores
+    `lax.optimization_barrier`, but it does not look inside a call.
+    """
+    return set_xla_metadata(jax.jit(function)(*arrays), inlineable="false")

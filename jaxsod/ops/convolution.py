@@ -1,0 +1,63 @@
+"""Convolution and transposed convolution, and the choice among their lowerings."""
+
+import functools
+import math
+
+import jax
+from jax import lax
+from jaxtyping import Array, Float
+
+from jaxsod.ops import patches, winograd
+from jaxsod.ops.backend import tuned_for_cpu
+
+_LAYOUT = ("NHWC", "HWIO", "NHWC")
+
+
+@functools.partial(jax.jit, static_argnames=("stride", "dilation"))
+def conv(
+    x: Float[Array, "batch height width inputs"],
+    kernel: Float[Array, "size size inputs outputs"],
+    stride: int = 1,
+    dilation: int = 1,
+) -> Float[Array, "batch rows columns outputs"]:
+    """Convolution with an odd kernel, padded equally on all sides as PyTorch pads it."""
+    size = len(kernel)
+    pad = dilation * (size // 2)
+    if not tuned_for_cpu():
+        return lax.conv_general_dilated(
+            x, kernel, (stride,) * 2, [(pad, pad)] * 2, None, (dilation,) * 2, _LAYOUT
+        )
+    if size == 1:
+        x = x[:, ::stride, ::stride]
+        return (x.reshape(-1, x.shape[-1]) @ kernel[0, 0]).reshape(*x.shape[:3], -1)
+    if size == 3 and stride == 1 and (tile := _winograd_tile(x.shape, dilation)):
+        return winograd.conv(x, kernel, tile, dilation).astype(x.dtype)
+    return patches.conv(x, kernel, patches.Windows(x.shape, size, stride, dilation, pad))
+
+
+@functools.partial(jax.jit, static_argnames="stride")
+def conv_transpose(
+    x: Float[Array, "batch height width inputs"],
+    kernel: Float[Array, "2*stride 2*stride outputs inputs"],
+    stride: int,
+) -> Float[Array, "batch stride*height stride*width outputs"]:
+    """The transposed convolution that enlarges an image exactly `stride` times (an even number)."""
+    size, pad = 2 * stride, stride // 2
+    if not tuned_for_cpu():
+        padding = [(size - 1 - pad,) * 2] * 2
+        return lax.conv_transpose(x, kernel, (stride,) * 2, padding, None, _LAYOUT, True)
+    shape = (len(x), stride * x.shape[1], stride * x.shape[2])
+    return patches.conv_transpose(x, kernel, patches.Windows(shape, size, stride, 1, pad))
+
+
+def _winograd_tile(shape: tuple[int, ...], dilation: int) -> int | None:
+    """The tile size that costs least, or None if patches cost less still."""
+    # Making and reading one transformed kernel matrix costs about as much as this many tiles.
+    kernel_cost = 48
+
+    def cost(tile: int) -> int:
+        tiles = shape[0] * math.prod(winograd.tile_counts(shape, tile, dilation)) * dilation**2
+        return (tile + 2) ** 2 * (tiles + kernel_cost)
+
+    best = min(winograd.TILES, key=cost)
+    return best if cost(best) < 0.7 * 9 * math.prod(shape[:3]) else None

@@ -1,0 +1,42 @@
+"""Running a function over many files on all cores, in order and in bounded memory."""
+
+import collections
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], executor: Executor, ahead: int
+) -> Iterator[Result]:
+    """Like `executor.map`, but with at most `ahead` results waiting."""
+    pending: collections.deque[Future[Result]] = collections.deque()
+    for item in items:
+        pending.append(executor.submit(function, item))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 16
+) -> Iterator[Result]:
+    threads = min(core_count(), most_threads)
+    with ThreadPoolExecutor(threads) as executor:
+        yield from ordered_map(function, items, executor, ahead=threads)
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    iterator = iter(items)
+    while batch := list(itertools.islice(iterator, size)):
+        yield batch

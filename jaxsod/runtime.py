@@ -1,0 +1,28 @@
+"""Process-wide settings that make JAX start and run faster. The commands apply them first."""
+
+import ctypes
+import platform
+
+import jax
+
+from jaxsod.files import cache_dir
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+
+
+def cache_compilations() -> None:
+    """Keeps compiled programs on disk, unless the user has already chosen a folder for them."""
+    if not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def keep_freed_memory() -> None:
+    """Makes glibc reuse large blocks. Call it before JAX starts its threads.
+
+    On a CPU, XLA allocates a step's working memory afresh on every step. By default glibc hands
+    that back to the kernel, which then has to fault in and clear each page again.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):
+            ctypes.CDLL(None).mallopt(option, value)

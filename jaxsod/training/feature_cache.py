@@ -1,0 +1,84 @@
+"""A frozen trunk's features on disk, so that an epoch costs only the layers that learn."""
+
+import itertools
+import logging
+import shutil
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from tqdm import tqdm
+
+from jaxsod.config import Config
+from jaxsod.data.pipeline import Examples
+from jaxsod.errors import UserError
+from jaxsod.files import cache_dir, digest, replacing
+from jaxsod.models import Variables
+from jaxsod.models.encoders import ENCODERS
+from jaxsod.models.network import normalise
+from jaxsod.parallel import thread_map
+
+_VERSION = 1  # raise it when the same photo and weights would give other features
+
+log = logging.getLogger(__name__)
+
+
+def uses_cache(config: Config) -> bool:
+    """Whether the config caches features. Refuses an augmentation that the cache cannot follow."""
+    if not (ENCODERS[config.model.encoder].trunk and config.data.cache_features):
+        return False
+    changes = [name for name in config.data.augment if name != "flip"]
+    if changes := changes + ["crop"] * bool(config.data.crop):
+        raise UserError(
+            f"The feature cache holds only plain and flipped views, so it cannot follow "
+            f"{', '.join(changes)}. Drop that, or run the encoder at every step with "
+            "--config.data.cache_features=false."
+        )
+    return True
+
+
+class FeatureCache:
+    """One file for each view of each photo, named by their content, so that runs share them."""
+
+    def __init__(self, config: Config, frozen: Variables, examples: Examples) -> None:
+        trunk, size = ENCODERS[config.model.encoder].trunk, config.data.size
+        assert trunk is not None
+        weights = [digest(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves(frozen)]
+        key = digest(repr((_VERSION, config.model.encoder, weights, size)).encode())
+        self._folder, self._examples = cache_dir() / "features" / key, examples
+
+        variables = jax.device_put({"params": frozen["trunk"]})
+        compute = jax.jit(lambda variables, photo: trunk.apply(variables, normalise(photo[None])))
+        example = compute.eval_shape(variables, np.zeros((size, size, 3), np.uint8))
+        self._shape = example.shape[1:]
+
+        def write(view: tuple[int, bool]) -> None:
+            photo, _ = examples[view[0]]
+            features = compute(variables, photo[:, ::-1] if view[1] else photo)
+            with replacing(self._path(*view)) as scratch:
+                scratch.write_bytes(np.asarray(features, jnp.bfloat16).tobytes())
+
+        flips = (False, True) if "flip" in config.data.augment else (False,)
+        views = [(i, flip) for flip, i in itertools.product(flips, range(len(examples)))]
+        if missing := [view for view in views if not self._path(*view).is_file()]:
+            self._announce(len(missing), 2 * example.size)
+            written = thread_map(write, missing, most_threads=4)
+            for _ in tqdm(written, "Caching features", len(missing), leave=False, disable=None):
+                pass
+
+    def __call__(self, index: int, flip: bool) -> np.ndarray:
+        return np.frombuffer(self._path(index, flip).read_bytes(), jnp.bfloat16).reshape(self._shape)
+
+    def _path(self, index: int, flip: bool) -> Path:
+        return self._folder / f"{self._examples.digests[index]}-{'flipped' if flip else 'plain'}"
+
+    def _announce(self, views: int, bytes_each: int) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        needed, free = views * bytes_each / 1e9, shutil.disk_usage(self._folder).free / 1e9
+        if needed > free:
+            raise UserError(
+                f"Caching features needs {needed:.1f} GB, but {self._folder} has {free:.1f} GB. "
+                "Set JAXSOD_CACHE to a larger disk, or pass --config.data.cache_features=false."
+            )
+        log.info("Caching features of %s views: %.2f GB in %s", f"{views:,}", needed, self._folder)

@@ -1,0 +1,114 @@
+"""The one training step, as a pure function, and its compilation over a device mesh."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import flax.struct
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.sharding import Mesh, PartitionSpec
+
+from jaxsod.config import Config
+from jaxsod.models import Network, Variables
+from jaxsod.training.losses import Scalar, total_loss
+
+# "image": uint8 [batch, height, width, 3]; "mask": uint8 [batch, height, width], 255 for salient;
+# and optionally "trunk_features", in place of the state's "frozen" variables.
+Batch = dict[str, Any]
+Metrics = dict[str, Scalar]
+AXIS = "batch"
+
+
+class TrainState(flax.struct.PyTreeNode):
+    step: jax.Array
+    variables: Variables
+    optimizer_state: optax.OptState
+
+    @classmethod
+    def create(cls, variables: Variables, optimizer: optax.GradientTransformation) -> "TrainState":
+        return cls(jnp.zeros((), jnp.int32), variables, optimizer.init(variables["params"]))
+
+
+def compute_dtype(config: Config) -> Any:
+    """The config's dtype. "auto" is bfloat16 on GPUs of compute capability 8 and up."""
+    if config.dtype != "auto":
+        return jnp.dtype(config.dtype)
+    device = jax.local_devices()[0]
+    capability = getattr(device, "compute_capability", "0") if device.platform == "gpu" else "0"
+    major = capability.partition(".")[0]  # AMD's are names, such as "gfx90a"
+    return jnp.dtype("bfloat16" if major.isdigit() and int(major) >= 8 else "float32")
+
+
+def train_step(
+    state: TrainState,
+    batch: Batch,
+    *,
+    config: Config,
+    optimizer: optax.GradientTransformation,
+    axis_name: str | None = None,
+) -> tuple[TrainState, Metrics]:
+    """One update. Under `pmap` or `shard_map`, `axis_name` shares gradients and BatchNorm."""
+    network, params = Network(config.model, compute_dtype(config)), state.variables["params"]
+
+    def objective(params: Any, statistics: Any, batch: Batch) -> tuple[Scalar, tuple[Any, Metrics]]:
+        outputs, updated = network.apply(
+            state.variables | statistics | {"params": params},
+            batch["image"],
+            train=True,
+            axis_name=axis_name,
+            trunk_features=batch.get("trunk_features"),
+            mutable=list(statistics),
+        )
+        masks = batch["mask"] / np.float32(255)
+        loss = total_loss(config.loss, config.model.loss_weights, outputs, masks)
+        accuracy = ((outputs[0] > 0) == (batch["mask"] > 128)).mean()
+        return loss, (updated, {"loss": loss, "accuracy": accuracy})
+
+    def add_pass(carry: tuple[Any, Any], part: Batch) -> tuple[tuple[Any, Any], Metrics]:
+        total, statistics = carry
+        gradients, (statistics, metrics) = jax.grad(objective, has_aux=True)(
+            params, statistics, part
+        )
+        return (optax.tree.add_scale(total, 1 / config.accumulate, gradients), statistics), metrics
+
+    carry = optax.tree.zeros_like(params), {"batch_stats": state.variables.get("batch_stats", {})}
+    if config.accumulate == 1:
+        (gradients, statistics), metrics = add_pass(carry, batch)
+    else:
+        # Every n-th image goes to one pass, so the passes are the same on any number of devices.
+        parts = jax.tree.map(
+            lambda x: x.reshape(-1, config.accumulate, *x.shape[1:]).swapaxes(0, 1), batch
+        )
+        (gradients, statistics), metrics = jax.lax.scan(add_pass, carry, parts)
+        metrics = jax.tree.map(jnp.mean, metrics)
+    if axis_name:
+        gradients, metrics = jax.lax.pmean((gradients, metrics), axis_name)
+
+    updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, params)
+    changed = statistics | {"params": optax.apply_updates(params, updates)}
+    variables = {name: changed.get(name, tree) for name, tree in state.variables.items()}
+    return TrainState(state.step + 1, variables, optimizer_state), metrics
+
+
+def make_mesh() -> Mesh:
+    """Every device of every host, along one axis."""
+    return Mesh(np.array(jax.devices()), (AXIS,))
+
+
+def compile_step(
+    config: Config, optimizer: optax.GradientTransformation, mesh: Mesh
+) -> Callable[[TrainState, Batch], tuple[TrainState, Metrics]]:
+    """`train_step` with the batch split over `mesh`. It reuses the old state's memory."""
+    step: Any = functools.partial(train_step, config=config, optimizer=optimizer)
+    if mesh.size > 1:
+        step = jax.shard_map(
+            functools.partial(step, axis_name=AXIS),
+            mesh=mesh,
+            in_specs=(PartitionSpec(), PartitionSpec(AXIS)),
+            out_specs=PartitionSpec(),
+            check_vma=False,  # gradients stay per device until the step averages them, as in pmap
+        )
+    return jax.jit(step, donate_argnums=0)
