@@ -61,14 +61,16 @@ class ResNetBlock(nn.Module):
 
 
 class ResNet(nn.Module):
-    def __init__(self, depths: tuple[int, ...] = (3, 4, 6, 3), bottleneck: bool = True) -> None:
+    def __init__(
+        self, depths: tuple[int, ...] = (3, 4, 6, 3), bottleneck: bool = True, width: int = 64
+    ) -> None:
         super().__init__()
-        self.conv1, self.bn1 = conv(3, 64, 7, 2, bias=False), nn.BatchNorm2d(64)
-        self.widths = [64]
+        self.conv1, self.bn1 = conv(3, width, 7, 2, bias=False), nn.BatchNorm2d(width)
+        self.widths = [width]
         for stage, depth in enumerate(depths):
             blocks, inputs = [], self.widths[-1]
             for i in range(depth):
-                blocks.append(ResNetBlock(inputs, 64 << stage, 1 + (stage > i == 0), bottleneck))
+                blocks.append(ResNetBlock(inputs, width << stage, 1 + (stage > i == 0), bottleneck))
                 inputs = blocks[-1].outputs
             self.add_module(f"layer{stage + 1}", nn.Sequential(*blocks))
             self.widths.append(inputs)

@@ -20,22 +20,35 @@ class ModelConfig:
 
     name: str  # a key of `jaxsod.models.DECODERS`
     encoder: Literal["resnet50", "resnet18", "vgg16", "dinov2_small"] = "resnet50"
+    encoder_width: PositiveInt = 64  # of its first layer; of the adapter, for a frozen encoder
     pretrained: bool = True
     encoder_weights: str | None = None  # a local safetensors file, in place of the download
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0,)
+
+    def __post_init__(self) -> None:
+        frozen = self.encoder == "dinov2_small"
+        if not self.pretrained and (self.encoder_weights or frozen):
+            raise ValueError("pretrained=false cannot go with encoder_weights or a frozen encoder")
+        if self.pretrained and self.encoder_width != 64 and not frozen:
+            raise ValueError("the pretrained encoder_width is 64: another needs pretrained=false")
 
 
 @dataclass(config=_STRICT, kw_only=True, frozen=True)
 class AANetConfig(ModelConfig):
     name: Literal["aanet"] = "aanet"
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0, 0.5, 0.25, 0.125)
-    # PFEM's channels: one number, or one for each encoder map from fine to coarse.
-    width: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | PositiveInt = 128
+    # PFEM's channels: one number for all encoder maps, or one for each from fine to coarse.
+    width: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (128,)
     pfem_join: Literal["add", "concat"] = "add"
     # The ablation of Table 7.
     aam_d: bool = True
     aam: bool = True
     pfem: bool = True
+
+    @pydantic.field_validator("width", mode="before")
+    @classmethod
+    def _accept_one_number(cls, width: object) -> object:
+        return (width,) if isinstance(width, int) else width
 
 
 @dataclass(config=_STRICT, kw_only=True, frozen=True)
@@ -55,6 +68,9 @@ class SDCNetConfig(ModelConfig):
         if not all(side < source <= 4 for side, source in enumerate(sources, start=1)):
             raise ValueError("choose the first from 2, 3, 4; the second from 3, 4; the third is 4")
         return sources
+
+
+AnyModelConfig = Annotated[AANetConfig | SDCNetConfig, Field(discriminator="name")]
 
 
 @dataclass(config=_STRICT, kw_only=True, frozen=True)
@@ -92,11 +108,16 @@ class OptimizerConfig:
     momentum: Share = 0.9  # Adam's beta 1
     beta2: Share = 0.999
     weight_decay: NonNegativeFloat = 0.0
+    fine_tune_rate_scale: PositiveFloat = 1.0  # the rate's multiple in a run with `init_from`
+
+    def for_fine_tuning(self) -> Self:
+        rate = self.learning_rate * self.fine_tune_rate_scale
+        return dataclasses.replace(self, learning_rate=rate)
 
 
 @dataclass(config=_STRICT, kw_only=True, frozen=True)
 class Config:
-    model: Annotated[AANetConfig | SDCNetConfig, Field(discriminator="name")]
+    model: AnyModelConfig
     data: DataConfig = dataclasses.field(default_factory=DataConfig)
     optimizer: OptimizerConfig = dataclasses.field(default_factory=OptimizerConfig)
     loss: Literal["bce", "bce_iou"] = "bce"

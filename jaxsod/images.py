@@ -13,7 +13,7 @@ from jaxtyping import UInt8
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from jaxsod.errors import UserError
-from jaxsod.files import replacing
+from jaxsod.files import write_bytes
 
 pillow_heif.register_heif_opener()
 # Pillow refuses more than 178 megapixels before decoding. Its warning at half of that is noise.
@@ -38,11 +38,13 @@ class Photo:
 
     def visible(self) -> Rgb:
         """The photo as a viewer shows it, on white: colours hidden by transparency do not count."""
-        if self.alpha is None:
-            return self.pixels
-        page = Image.new("RGB", self.alpha.shape[::-1], "white")
-        page.paste(Image.fromarray(self.pixels), mask=Image.fromarray(self.alpha))
-        return np.asarray(page)
+        return self.pixels if self.alpha is None else on_colour(self.pixels, self.alpha, "white")
+
+
+def on_colour(pixels: Rgb, alpha: Grey, colour: str | tuple[int, ...]) -> Rgb:
+    page = Image.new("RGB", alpha.shape[::-1], colour)
+    page.paste(Image.fromarray(pixels), mask=Image.fromarray(alpha))
+    return np.asarray(page)
 
 
 def read_photo(source: ImageSource) -> Photo:
@@ -66,7 +68,9 @@ def read_map(source: ImageSource) -> Grey:
     """A saliency map, as 8-bit grey."""
     image = eight_bit(decode(source))
     alpha = cut_out_alpha(image)
-    return np.asarray(image if image.mode == "L" else image.convert("L")) if alpha is None else alpha
+    return (
+        np.asarray(image if image.mode == "L" else image.convert("L")) if alpha is None else alpha
+    )
 
 
 def quantise(probabilities: np.ndarray) -> Grey:
@@ -88,8 +92,7 @@ def encode(pixels: np.ndarray, format: str = "PNG", **options: Any) -> bytes:
 
 
 def write_png(path: Path, pixels: np.ndarray, colour_profile: bytes | None = None) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(encode(pixels, icc_profile=colour_profile))
+    write_bytes(path, encode(pixels, icc_profile=colour_profile))
 
 
 def decode(source: ImageSource) -> Image.Image:

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,17 +21,18 @@ class MaskReader:
     judged by the rest of its set.
     """
 
-    def __init__(self, masks: Sequence[Path], photos: Sequence[Path] = ()) -> None:
+    def __init__(self, masks: Sequence[Path], photos: Mapping[Path, Path]) -> None:
+        """`photos` gives the photo of each mask whose photo is known."""
         self._masks, self._photos = masks, photos
 
-    def read(self, path: Path, photo: Path | None = None) -> Grey:
-        """The mask at `path`, turned to line up with `photo` if that is given."""
+    def read(self, path: Path) -> Grey:
+        """The mask at `path`, lined up with its upright photo."""
         image = decode(path)
         mask = self._levels(image, path)
         peak = int(mask.max())
         if 0 < peak <= 128 and (peak == 1 or self._is_only_level(peak)):
             mask = np.where(mask > 0, np.uint8(255), np.uint8(0))
-        if photo is not None:
+        if photo := self._photos.get(path):
             orientation, shape = orientation_and_shape(photo)
             if orientation != 1 and self._is_unturned(path, orientation, shape, mask.shape):
                 mask = _upright(mask, orientation)
@@ -41,31 +42,16 @@ class MaskReader:
         image = eight_bit(image)
         if (alpha := cut_out_alpha(image)) is not None:
             return alpha
-        if image.mode in ("L", "1", "LA"):
-            return np.asarray(image if image.mode == "L" else image.convert("L"))
-        rgb = np.asarray(image.convert("RGB")).transpose(2, 0, 1).copy()
-        bright = rgb.max(axis=0)
-        if image.mode == "P" and (not bright.any() or bright.min() > 0):
-            indices = np.asarray(image)  # the palette shows no black background, so go by number
-            if not bright.any() or (indices.max() <= 1 and (bright != rgb.min(axis=0)).any()):
-                return indices
-        if (bright - rgb.min(axis=0)).max() <= _COLOUR_NOISE:
-            return np.asarray(image.convert("L"))
-
-        # One colour on black, perhaps with soft edges or JPEG's ringing around them.
-        lit = bright > bright.max() / 2
-        hues = rgb[:, lit] / bright[lit]
-        strays = abs(hues - np.median(hues, axis=1, keepdims=True)).max(axis=0) > 0.25
-        allowed = 0.25 if image.format == "JPEG" else 0
-        dark = bright[~lit]
-        if strays.mean() <= allowed and (not dark.size or np.median(dark) <= _COLOUR_NOISE):
-            return quantise((bright / np.median(bright[lit])).clip(max=1))
-        if image.has_transparency_data and self._holds_cut_outs:
-            return np.full_like(bright, 255)  # a cut-out that kept the whole photo
-        raise UserError(
-            f"{path} is ambiguous as a mask: it has several colours, like a photo or a label map "
-            "with many classes. Save it with the salient object white and the rest black."
-        )
+        levels = _opaque_levels(image)
+        says_nothing = image.has_transparency_data and (levels is None or not levels.any())
+        if says_nothing and self._holds_cut_outs:
+            return np.full(image.size[::-1], 255, np.uint8)  # a cut-out that kept the whole photo
+        if levels is None:
+            raise UserError(
+                f"{path} is ambiguous as a mask: it has several colours, like a photo or a label "
+                "map with many classes. Save it with the salient object white and the rest black."
+            )
+        return levels
 
     @functools.cached_property
     def _holds_cut_outs(self) -> bool:
@@ -103,12 +89,36 @@ class MaskReader:
     @functools.cached_property
     def _set_ignores_exif(self) -> bool:
         """Only a quarter turn shows in a mask's shape, so those pairs speak for the others."""
-        for photo, mask in zip(self._photos, self._masks, strict=False):
+        for mask, photo in self._photos.items():
             with contextlib.suppress(UserError):
                 orientation, shape = orientation_and_shape(photo)
                 if orientation >= 5 and shape[0] != shape[1]:
                     return orientation_and_shape(mask)[1] == shape[::-1]
         return False
+
+
+def _opaque_levels(image: Image.Image) -> Grey | None:
+    """How salient each pixel of a grey or one-colour mask is. None if it has more colours."""
+    if image.mode in ("L", "1", "LA"):
+        return np.asarray(image if image.mode == "L" else image.convert("L"))
+    if image.mode == "P" and not any(image.getpalette() or ()):
+        return np.asarray(image)
+    rgb = np.asarray(image.convert("RGB")).transpose(2, 0, 1).copy()
+    bright = rgb.max(axis=0)
+    if (bright - rgb.min(axis=0)).max() <= _COLOUR_NOISE:
+        return np.asarray(image.convert("L"))
+    if image.mode == "P" and bright.all() and np.asarray(image).max() <= 1:
+        return np.asarray(image)  # no black shows which is the background, so index 0 is
+
+    # One colour on black, perhaps with soft edges or JPEG's ringing around them.
+    lit = bright > bright.max() / 2
+    hues = rgb[:, lit] / bright[lit]
+    strays = abs(hues - np.median(hues, axis=1, keepdims=True)).max(axis=0) > 0.25
+    if strays.mean() > (0.25 if image.format == "JPEG" else 0):
+        return None
+    if not lit.all() and np.median(bright[~lit]) > _COLOUR_NOISE:
+        return None
+    return quantise((bright / np.median(bright[lit])).clip(max=1))
 
 
 def _upright(mask: Grey, orientation: int) -> Grey:

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -40,3 +41,12 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     iterator = iter(items)
     while batch := list(itertools.islice(iterator, size)):
         yield batch
+
+
+def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
+    """Shows a progress bar on a terminal, and nothing in a log file."""
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm  # slow to import
+
+    return tqdm(items, title, total, leave=False, unit="image")

@@ -5,6 +5,7 @@ import platform
 
 import jax
 
+from jaxsod.errors import UserError
 from jaxsod.files import cache_dir
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
@@ -26,3 +27,11 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):
             ctypes.CDLL(None).mallopt(option, value)
+
+
+def join_hosts(coordinator: str | None, count: int | None, index: int | None) -> None:
+    """Connects to the other hosts of a run. JAX reads what is left out from Slurm or MPI."""
+    try:
+        jax.distributed.initialize(coordinator, count, index)
+    except ValueError as error:
+        raise UserError(f"{error} Give --coordinator, --hosts and --host-index.") from error

@@ -1,7 +1,12 @@
+import contextlib
 import os
+import socket
 from pathlib import Path
 
 import pytest
+
+from jaxsod.cli import main
+from jaxsod.data.scenes import write_scenes
 
 # Two CPU devices, so that mesh and pmap tests mean something. This must precede JAX's import.
 os.environ["JAX_PLATFORMS"] = "cpu"
@@ -22,3 +27,55 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs copies of the benchmarks in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def jaxsod(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, inside `tmp_path`, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        returned = main([str(argument) for argument in arguments])
+        printed = "".join(capsys.readouterr())
+        assert returned == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    """A user's folder of 12 pairs, at the path that tiny.py trains on."""
+    write_scenes(tmp_path / "pairs", range(12))
+    return tmp_path / "pairs"
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return Path(__file__).parent / "tiny.py"
+
+
+@pytest.fixture(scope="session")
+def trained_run(tmp_path_factory, tiny, private_cache):
+    """A finished run of tiny.py, beside its training folder `pairs` and its test folder `unseen`."""
+    root = tmp_path_factory.mktemp("trained")
+    write_scenes(root / "pairs", range(12))
+    write_scenes(root / "unseen", range(100, 105))
+    with contextlib.chdir(root):
+        assert main(["train", f"--config={tiny}", "--config.data.test=unseen,hku_is"]) == 0
+    return root / "runs" / "tiny"
+
+
+@pytest.fixture(autouse=True)
+def only_local_connections(request, monkeypatch):
+    """Fails a test that reaches beyond this machine, unless it is marked as using the model hub."""
+    if request.node.get_closest_marker("hub"):
+        return
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *arguments, **options):
+        if host not in ("127.0.0.1", "localhost"):
+            pytest.fail(f"tried to connect to {host}")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)

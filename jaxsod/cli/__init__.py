@@ -12,6 +12,8 @@ COMMANDS = {
     "train": "Train a network, or resume its run.",
     "evaluate": "Score a trained model on benchmarks or on your own pairs.",
     "score": "Score saliency maps made by any method.",
+    "predict": "Write masks or cut-outs of photos.",
+    "export": "Write a model as a self-contained folder.",
 }
 
 
@@ -27,7 +29,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name in argv[:1]:  # Import only the command asked for: `score` must not load JAX.
             command = importlib.import_module(f"jaxsod.cli.{name}")
             command.add_arguments(subparser)
-    arguments = parser.parse_args(argv)
+    arguments, rest = parser.parse_known_args(argv)
+    if "overrides" in arguments:  # which these may be depends on the config
+        arguments.overrides = rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
 
     log = logging.getLogger("jaxsod")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False

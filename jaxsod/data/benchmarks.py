@@ -112,7 +112,7 @@ BENCHMARKS = {
         4_447,
         "HKU-IS/imgs",
         "HKU-IS/gt",
-        by_hand="Fetch the RAR file from https://i.cs.hku.hk/~gbli/deep_saliency.html and unpack it",
+        by_hand="Fetch and unpack the RAR file of https://i.cs.hku.hk/~gbli/deep_saliency.html",
     ),
     "sod": Benchmark(
         "SOD",
@@ -121,8 +121,8 @@ BENCHMARKS = {
         "SOD/images",
         "SOD/masks",
         by_hand=(
-            "Fetch a repack with photos and binary masks: the official files, at "
-            "https://www.elderlab.yorku.ca/resources/salient-objects-dataset-sod/, hold only outlines"
+            "Fetch a repack with photos and binary masks. The official files are only outlines: "
+            "https://www.elderlab.yorku.ca/resources/salient-objects-dataset-sod/"
         ),
     ),
     "msra10k": Benchmark(

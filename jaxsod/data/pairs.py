@@ -13,7 +13,9 @@ from jaxsod.errors import UserError, listing
 from jaxsod.images import EXTENSIONS
 
 _PHOTO_WORDS = "image|img|im|photo|picture|jpegimage|rgb|input|original"
-_MASK_WORDS = "mask|gt|ground.?truth|label|annotation|alpha|matte|seg|segmentation|segmentationclass"
+_MASK_WORDS = (
+    "mask|gt|ground.?truth|label|annotation|alpha|matte|seg|segmentation|segmentationclass"
+)
 _MASK_SUFFIX = re.compile(rf"[-_. ]({_MASK_WORDS})$", re.IGNORECASE)
 _KNOWN_SUFFIX = re.compile(rf"([-_. ]({_MASK_WORDS}|{_PHOTO_WORDS})|\.(jpe?g|png))$")
 _LOSSY = (".jpg", ".jpeg")
@@ -38,14 +40,19 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def list_images(folder: Path) -> Files:
-    """Every image file below `folder`, sorted by name."""
+def is_only_a_role(folder_name: str) -> bool:
+    """Whether a name such as "masks" says what a folder holds but not which set."""
+    return bool(re.fullmatch(rf"(({_MASK_WORDS})s?[-_ ]?)+", folder_name, re.IGNORECASE))
+
+
+def list_images(folder: Path, skip: Path | None = None) -> Files:
+    """Every image file below `folder`, sorted by name. `skip` is a resolved folder to pass by."""
     files, seen = collections.defaultdict(list), set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
         seen.add(here)
         ancestors = {path.resolve() for path in here.parents if path in seen}
-        if here.resolve() in ancestors:  # a link back up the tree
+        if here.resolve() in {skip, *ancestors}:  # the latter is a link back up the tree
             folders.clear()
             continue
         folders[:] = [name for name in folders if not is_clutter(name)]
@@ -138,7 +145,7 @@ def find_pairs(folder: Path) -> Pairing:
 
 def split_by_role(files: Files) -> tuple[Files, Files]:
     """Photos and masks, each named without the folder that gave its role."""
-    wrapper = len(os.path.commonprefix(list(files)).rpartition("/")[0])
+    wrapper = len(os.path.commonpath({name.rpartition("/")[0] for name in files} or {""}))
     files = {name[wrapper:].lstrip("/"): paths for name, paths in files.items()}
     groups = {name.partition("/")[0].lower() for name in files if "/" in name}
     if "train" in groups and groups & {"test", "val", "valid", "validation"}:
@@ -173,7 +180,9 @@ def _side_by_side(files: Files) -> tuple[Files, Files]:
     for name, paths in files.items():
         pngs = [path for path in paths if path.suffix.lower() == ".png"]
         others = [path for path in paths if path not in pngs]
-        if _MASK_SUFFIX.search(name) and not (pngs and others and _MASK_SUFFIX.sub("", name) not in files):
+        if _MASK_SUFFIX.search(name) and not (
+            pngs and others and _MASK_SUFFIX.sub("", name) not in files
+        ):
             masks[name] = paths
         elif pngs and others:
             photos[name], masks[name] = others, pngs

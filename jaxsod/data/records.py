@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
-from tqdm import tqdm
 
 from jaxsod import images
 from jaxsod.data.pairs import Pair
-from jaxsod.data.sets import PairSet, raise_for_problems
-from jaxsod.errors import UserError
+from jaxsod.data.sets import PairSet
+from jaxsod.errors import UserError, raise_for_files
 from jaxsod.files import build_once, cache_dir, digest
-from jaxsod.parallel import thread_map
+from jaxsod.parallel import progress, thread_map
 
 log = logging.getLogger(__name__)
 
@@ -63,13 +62,12 @@ class SalientObjects(tfds.core.GeneratorBasedBuilder):
     def _generate_examples(self) -> Iterator[tuple[int, dict[str, bytes]]]:
         pairs, problems = self._source.pairs, []
         examples = thread_map(self._example, pairs)
-        progress = tqdm(examples, f"Preparing {self._name}", len(pairs), leave=False, disable=None)
-        for index, example in enumerate(progress):
+        for index, example in enumerate(progress(examples, f"Preparing {self._name}", len(pairs))):
             if isinstance(example, str):
                 problems.append(example)
             else:
                 yield index, example
-        raise_for_problems(self._name, problems)
+        raise_for_files(problems)
 
     def _example(self, pair: Pair) -> dict[str, bytes] | str:
         try:

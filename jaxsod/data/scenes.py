@@ -32,7 +32,9 @@ def scene(seed: int) -> tuple[images.Rgb, images.Grey]:
     mask = np.zeros((height, width), bool)
     for _ in range(rng.integers(1, 3)):
         angles = np.linspace(0, 2 * np.pi, 60)
-        lobes = sum(rng.uniform(0, 0.18) * np.cos(k * angles + rng.uniform(0, 7)) for k in (2, 3, 5))
+        lobes = sum(
+            rng.uniform(0, 0.18) * np.cos(k * angles + rng.uniform(0, 7)) for k in (2, 3, 5)
+        )
         radii = rng.uniform(0.15, 0.28) * min(height, width) * (1 + lobes)
         x, y = rng.uniform(0.25, 0.75, 2) * (width, height)
         canvas = Image.new("1", (width, height))

@@ -11,7 +11,7 @@ from jaxsod.data import archives, scenes, splits
 from jaxsod.data.benchmarks import BENCHMARKS, Benchmark
 from jaxsod.data.locate import SetNotFoundError, locate
 from jaxsod.data.pairs import Pair, find_pairs
-from jaxsod.errors import UserError, listing
+from jaxsod.errors import UserError, listing, raise_for_files
 from jaxsod.files import digest
 from jaxsod.masks import MaskReader
 from jaxsod.parallel import thread_map
@@ -24,7 +24,7 @@ class Source:
 
     def __init__(self, pairs: list[Pair], benchmark: Benchmark | None = None) -> None:
         self.pairs, self.benchmark = pairs, benchmark
-        self.masks = MaskReader([pair.mask for pair in pairs], [pair.photo for pair in pairs])
+        self.masks = MaskReader([pair.mask for pair in pairs], {p.mask: p.photo for p in pairs})
 
     @functools.cached_property
     def photo_digests(self) -> dict[str, str]:
@@ -38,7 +38,7 @@ class Source:
         return digest(ascii((self.photo_digests, masks)).encode())
 
     def read(self, pair: Pair) -> tuple[images.Photo, images.Grey]:
-        photo, mask = images.read_photo(pair.photo), self.masks.read(pair.mask, pair.photo)
+        photo, mask = images.read_photo(pair.photo), self.masks.read(pair.mask)
         height, width, _ = photo.pixels.shape
         # A few benchmark pairs differ in size, and the field resizes them.
         if mask.shape != (height, width) and not self.benchmark:
@@ -115,7 +115,7 @@ def _open_folder(name: str, path: Path) -> PairSet:
         )
     source = Source(pairing.pairs)
     if pairing.problems:
-        raise_for_problems(name, pairing.problems + unreadable(source, source.pairs))
+        raise_for_files(pairing.problems + unreadable(source, source.pairs))
     return PairSet(name, source, pairing.pairs, len(pairing.pairs))
 
 
@@ -130,8 +130,3 @@ def unreadable(source: Source, pairs: list[Pair]) -> list[str]:
         return None
 
     return list(filter(None, thread_map(problem, pairs)))
-
-
-def raise_for_problems(name: str, problems: list[str]) -> None:
-    if problems:
-        raise UserError(f"Fix or remove these files of {name}:{listing(problems, most=200)}")

@@ -107,7 +107,7 @@ class AANet(nn.Module):
     @nn.nowrap
     def _widths(self, levels: int) -> tuple[int, ...]:
         width = self.config.width
-        widths = (width,) * levels if isinstance(width, int) else width
+        widths = width * levels if len(width) == 1 else width
         if len(widths) != levels:
             raise UserError(f"model.width takes one number, or {levels}: one for each encoder map.")
         return widths

@@ -55,6 +55,6 @@ class Network(nn.Module):
                 )
                 trunk_features = trunk.apply({"params": frozen.value}, x)  # type: ignore[assignment]
             inputs.append(trunk_features)  # type: ignore[arg-type]
-        features = encoder.module(norm, name="encoder")(*inputs)
+        features = encoder.module(norm, self.config.encoder_width, name="encoder")(*inputs)
         decoder = DECODERS[self.config.name](self.config, norm, name="decoder")
         return decoder(features, images.shape[1:3])

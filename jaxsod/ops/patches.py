@@ -13,7 +13,9 @@ from jaxsod.ops.backend import unfused
 class Windows:
     """Which pixel each tap of a sliding window reads, and the reverse."""
 
-    def __init__(self, shape: tuple[int, ...], size: int, stride: int, dilation: int, pad: int):
+    def __init__(
+        self, shape: tuple[int, ...], size: int, stride: int, dilation: int, pad: int
+    ) -> None:
         self.image = shape[1:3]
         reach = dilation * (size - 1) + 1
         self.grid = tuple((side + 2 * pad - reach) // stride + 1 for side in self.image)

@@ -1,0 +1,1 @@
+"""Losses, optimisers, the step and the loop."""

@@ -8,16 +8,15 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
-from tqdm import tqdm
 
 from jaxsod.config import Config
 from jaxsod.data.pipeline import Examples
 from jaxsod.errors import UserError
-from jaxsod.files import cache_dir, digest, replacing
+from jaxsod.files import cache_dir, digest, write_bytes
 from jaxsod.models import Variables
 from jaxsod.models.encoders import ENCODERS
 from jaxsod.models.network import normalise
-from jaxsod.parallel import thread_map
+from jaxsod.parallel import progress, thread_map
 
 _VERSION = 1  # raise it when the same photo and weights would give other features
 
@@ -56,19 +55,20 @@ class FeatureCache:
         def write(view: tuple[int, bool]) -> None:
             photo, _ = examples[view[0]]
             features = compute(variables, photo[:, ::-1] if view[1] else photo)
-            with replacing(self._path(*view)) as scratch:
-                scratch.write_bytes(np.asarray(features, jnp.bfloat16).tobytes())
+            write_bytes(self._path(*view), np.asarray(features, jnp.bfloat16).tobytes())
 
         flips = (False, True) if "flip" in config.data.augment else (False,)
         views = [(i, flip) for flip, i in itertools.product(flips, range(len(examples)))]
         if missing := [view for view in views if not self._path(*view).is_file()]:
             self._announce(len(missing), 2 * example.size)
             written = thread_map(write, missing, most_threads=4)
-            for _ in tqdm(written, "Caching features", len(missing), leave=False, disable=None):
+            for _ in progress(written, "Caching features", len(missing)):
                 pass
 
     def __call__(self, index: int, flip: bool) -> np.ndarray:
-        return np.frombuffer(self._path(index, flip).read_bytes(), jnp.bfloat16).reshape(self._shape)
+        return np.frombuffer(self._path(index, flip).read_bytes(), jnp.bfloat16).reshape(
+            self._shape
+        )
 
     def _path(self, index: int, flip: bool) -> Path:
         return self._folder / f"{self._examples.digests[index]}-{'flipped' if flip else 'plain'}"

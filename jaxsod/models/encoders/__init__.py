@@ -11,7 +11,7 @@ from jaxsod.models.encoders import adapter, dinov2, resnet, vgg
 
 @dataclasses.dataclass(frozen=True)
 class Encoder:
-    """`module(norm)` returns feature maps from fine to coarse, each half the size of the last.
+    """`module(norm, width)` returns maps from fine to coarse, each half the size of the last.
 
     With a `trunk`, the pretrained weights are the trunk's and stay frozen, and `module` is given
     the trunk's features beside the images.

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxsod.models.encoders.dinov2 import Block, Dense
 from jaxsod.models.layers import ConvNorm, Features, Norm, concat
 
-_TOKEN_WIDTH, _BLOCKS = 128, 2
+_BLOCKS, _HEAD_WIDTH = 2, 64
 _DETAIL_WIDTH = 32
 
 
@@ -14,6 +14,7 @@ class Adapter(nn.Module):
     """Three maps, at strides 4, 8 and 16. The tokens say what; a small stem says exactly where."""
 
     norm: Norm
+    width: int
 
     @nn.compact
     def __call__(self, images: Features, tokens: Features) -> list[Features]:
@@ -21,10 +22,15 @@ class Adapter(nn.Module):
 
         # Which object stands out depends on the whole scene, so the tokens attend to each other.
         x = tokens.reshape(batch, rows * columns, -1)
-        x = Dense(_TOKEN_WIDTH + 4 * _DETAIL_WIDTH, dtype, name="project")(x)
-        x, detail = jnp.split(x, [_TOKEN_WIDTH], axis=-1)
+        x = Dense(self.width + 4 * _DETAIL_WIDTH, dtype, name="project")(x)
+        x, detail = jnp.split(x, [self.width], axis=-1)
         for number in range(1, _BLOCKS + 1):
-            x = Block(heads=2, dtype=dtype, expansion=3, name=f"block{number}")(x)
+            x = Block(
+                heads=max(self.width // _HEAD_WIDTH, 1),
+                dtype=dtype,
+                expansion=3,
+                name=f"block{number}",
+            )(x)
         coarse = nn.LayerNorm(dtype=dtype, name="norm")(x).reshape(batch, rows, columns, -1)
 
         # A token also knows what lies in each quarter of its patch.

@@ -25,7 +25,9 @@ class Dense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Tokens) -> Tokens:
-        kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
+        kernel = self.param(
+            "kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features)
+        )
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         return ops.linear(x, kernel, self.dtype) + bias
 
@@ -45,7 +47,9 @@ class Block(nn.Module):
         y = Dense(width, self.dtype, name="out")(ops.attention(*qkv, self.heads, self.dtype))
         x += y * self.param("scale1", nn.initializers.ones, (width,))
 
-        y = Dense(self.expansion * width, self.dtype, name="fc1")(nn.LayerNorm(1e-6, name="norm2")(x))
+        y = Dense(self.expansion * width, self.dtype, name="fc1")(
+            nn.LayerNorm(1e-6, name="norm2")(x)
+        )
         y = Dense(width, self.dtype, name="fc2")(ops.gelu(y))
         return x + y * self.param("scale2", nn.initializers.ones, (width,))
 

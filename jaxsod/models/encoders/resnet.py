@@ -33,18 +33,19 @@ class ResNet(nn.Module):
     """Five maps, at strides 2 to 32."""
 
     norm: Norm
+    width: int
     depths: tuple[int, ...]
     bottleneck: bool
 
     @nn.compact
     def __call__(self, images: Features) -> list[Features]:
-        features = [nn.relu(ConvNorm(self.norm, 64, 7, 2, name="stem")(images))]
+        features = [nn.relu(ConvNorm(self.norm, self.width, 7, 2, name="stem")(images))]
         x = ops.max_pool(features[0], 3)
         for stage, depth in enumerate(self.depths):
             for block in range(depth):
                 stride = 2 if stage > 0 and block == 0 else 1
                 name = f"layer{stage + 1}_{block}"
-                x = Block(self.norm, 64 << stage, stride, self.bottleneck, name=name)(x)
+                x = Block(self.norm, self.width << stage, stride, self.bottleneck, name=name)(x)
             features.append(x)
         return features
 

@@ -6,20 +6,21 @@ from jaxsod import ops
 from jaxsod.models.layers import Conv, Features, Norm
 
 _DEPTHS = (2, 2, 3, 3, 3)
-_WIDTHS = (64, 128, 256, 512, 512)
+_WIDTHS = (1, 2, 4, 8, 8)  # multiples of the first
 
 
 class VGG16(nn.Module):
     """Five maps, one after each pooling: strides 2 to 32, like ResNet's."""
 
     norm: Norm  # every encoder is offered one; this network predates BatchNorm
+    width: int
 
     @nn.compact
     def __call__(self, x: Features) -> list[Features]:
         features = []
         for stage, (depth, width) in enumerate(zip(_DEPTHS, _WIDTHS, strict=True), start=1):
             for layer in range(1, depth + 1):
-                x = nn.relu(Conv(width, 3, name=f"conv{stage}_{layer}")(x))
+                x = nn.relu(Conv(self.width * width, 3, name=f"conv{stage}_{layer}")(x))
             x = ops.max_pool(x, 2)
             features.append(x)
         return features

@@ -1,0 +1,92 @@
+"""Weighted F-measure (Margolin et al., 2014)."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from jaxsod.metrics.counts import Counts, Pixels, Window
+from jaxsod.metrics.thresholds import EPSILON
+
+_REACH = 3  # of the 7×7 Gaussian
+_GAUSSIAN = cv2.getGaussianKernel(2 * _REACH + 1, 5)
+_SQUARE = np.ones((2 * _REACH + 1,) * 2, np.uint8)
+_FAR = 140  # pixels, beyond which a false alarm's weight is 2 to within 1e-8
+_MARGIN = 4  # a pixel within the Gaussian's reach has its nearest foreground this close
+
+
+def _offsets_by_squared_distance() -> np.ndarray:
+    """[candidate, squared distance, (row, column)], ordered as SciPy breaks ties: column, row."""
+    offsets = list(itertools.product(range(-_MARGIN, _MARGIN + 1), repeat=2))
+    table = np.zeros((8, 2 * _REACH**2 + 1, 2), np.intp)
+    for squared in range(table.shape[1]):
+        ring = [(row, column) for column, row in offsets if row**2 + column**2 == squared]
+        table[: len(ring), squared] = np.reshape(ring, (-1, 2))
+    return table
+
+
+_OFFSETS = _offsets_by_squared_distance()
+
+
+def weighted_f(maps: Sequence[Pixels], counts: Sequence[Counts], foreground: Pixels) -> list[float]:
+    """The score of each map against one mask, whose geometry they share."""
+    positives = cv2.countNonZero(foreground)
+    if not positives:
+        return [0.0] * len(maps)
+
+    # Distances matter only near the object, and only as far as some map marks anything.
+    near = _bounds(foreground, _FAR)
+    marked = foreground[near]
+    for saliency, counted in zip(maps, counts, strict=True):
+        floor = counted.lowest if counted.levels[counted.lowest] == 0 else -1
+        marked = marked | (saliency[near] > floor).view(np.uint8)
+    active = _bounds(marked, _REACH)
+    inside = foreground[near][active]
+    distance = cv2.distanceTransform(inside ^ 1, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    closeness = cv2.exp(distance * np.float32(math.log(0.5) / 5))
+    closeness[inside.view(bool)] = 0
+
+    box = _bounds(inside, _REACH)
+    band, nearest = _nearest_foreground(inside[box], distance[box])
+
+    scores = []
+    for saliency, counted in zip(maps, counts, strict=True):
+        values, levels = saliency[near][active], counted.levels
+        spared = cv2.sumElems(cv2.LUT(values, levels.astype(np.float32)) * closeness)[0]
+        false_alarms = 2 * float(counted.pixels[:, 0].sum(axis=0) @ levels) - spared
+
+        error = cv2.LUT(values[box], (1 - levels).astype(np.float32))
+        error.ravel()[band] = error.ravel()[nearest]
+        blurred = cv2.sepFilter2D(error, -1, _GAUSSIAN, _GAUSSIAN, borderType=cv2.BORDER_CONSTANT)
+        recall = 1 - cv2.mean(cv2.min(error, blurred), inside[box])[0]
+        precision = recall * positives / (recall * positives + false_alarms + EPSILON)
+        scores.append(2 * recall * precision / (recall + precision + EPSILON))
+    return scores
+
+
+def _bounds(pixels: Pixels, margin: int) -> Window:
+    left, top, width, height = cv2.boundingRect(pixels)
+    return (
+        slice(max(top - margin, 0), top + height + margin),
+        slice(max(left - margin, 0), left + width + margin),
+    )
+
+
+def _nearest_foreground(foreground: Pixels, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Flat positions of the background pixels that the blur reads, and of the nearest foreground.
+
+    The distance is known, so only the few offsets of that length need a look.
+    """
+    width = foreground.shape[1]
+    band = np.flatnonzero(cv2.dilate(foreground, _SQUARE) > foreground)
+    rows = band // width
+    squared = (distance[rows, band - rows * width] ** 2 + 0.5).astype(np.intp)
+
+    padded = cv2.copyMakeBorder(foreground, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=0)
+    origins = band + 2 * _MARGIN * rows + _MARGIN * (padded.shape[1] + 1)
+    candidates = (_OFFSETS @ (padded.shape[1], 1)).take(squared, axis=1) + origins
+    rank = np.arange(8, 0, -1, dtype=np.uint8)[:, None]
+    first = 8 - (padded.ravel().take(candidates) * rank).max(axis=0)
+    return band, band + (_OFFSETS @ (width, 1))[first, squared]

@@ -1,0 +1,59 @@
+"""Precision-recall, F and E curves."""
+
+import io
+import warnings
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from jaxsod.reports.results import Result, by_dataset
+
+# File name: the curves on the x and y axes, and their labels.
+PLOTS = {
+    "pr_curve": ("recall", "precision", "Recall", "Precision"),
+    "f_curve": (None, "f", "Threshold", "F-measure"),
+    "e_curve": (None, "e", "Threshold", "E-measure"),
+}
+# Names are not formulas, and publishers refuse Type 3 fonts.
+_STYLE = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}
+
+
+def draw_curves(results: Sequence[Result]) -> dict[str, bytes]:
+    """Each plot as a PNG and a PDF file, by file name."""
+    files = {}
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for name, plot in PLOTS.items():
+            figure = _figure(results, *plot)
+            for extension in ("png", "pdf"):
+                buffer = io.BytesIO()
+                figure.savefig(buffer, format=extension, dpi=150)
+                files[f"{name}.{extension}"] = buffer.getvalue()
+    return files
+
+
+def _figure(results: Sequence[Result], x: str | None, y: str, xlabel: str, ylabel: str) -> Figure:
+    groups = by_dataset(results)
+    columns = min(len(groups), 3)
+    rows = -(-len(groups) // columns)
+    figure = Figure(figsize=(3.8 * columns, 3.3 * rows), layout="constrained")
+    for position, (dataset, group) in enumerate(groups.items(), start=1):
+        axes, lines = figure.add_subplot(rows, columns, position), []
+        for i, result in enumerate(group):
+            curves, style = result.scores.curves, ("-", "--", ":", "-.")[i // 10 % 4]
+            lines += axes.plot(curves[x] if x else np.arange(256), curves[y], linestyle=style)
+        counts = {result.count() for result in group}
+        title = f"{dataset} ({counts.pop()} images)" if len(counts) == 1 else f"{dataset} (partial)"
+        axes.set(xlabel=xlabel, ylabel=ylabel, title=_printable(title), xlim=(0, 1 if x else 255))
+        axes.set_ylim(top=1)
+        axes.grid(alpha=0.3)
+        # The space keeps a name that starts with an underscore, which Matplotlib would hide.
+        labels = [f" {_printable(result.method)}" for result in group]
+        axes.legend(lines, labels, loc="lower left" if x else "lower center")
+    return figure
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,64 @@
+"""Exported models: JSON and safetensors, so that loading one runs no code from it."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from jaxsod import config_io
+from jaxsod.config import AnyModelConfig, Side
+from jaxsod.data.sets import is_built_in
+from jaxsod.errors import UserError
+from jaxsod.files import write_bytes
+from jaxsod.models import variable_shapes
+from jaxsod.runs.formats import read_json, write_json
+from jaxsod.runs.model import TrainedModel
+
+WEIGHTS = "model.safetensors"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Settings:
+    model: AnyModelConfig
+    size: Side
+    step: int
+    test_sets: tuple[str, ...]
+
+
+def write_model(model: TrainedModel, folder: Path, with_trunk: bool = True) -> None:
+    """Writes no local path, since the folder is meant for other people."""
+    if folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
+        raise UserError(f"{folder} already exists and is not empty. Give another --out.")
+    variables = {
+        name: tree for name, tree in model.variables.items() if with_trunk or name != "frozen"
+    }
+    tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(variables, sep="/").items()}
+    tensors["trained_on"] = np.array([int(d, 16) for d in sorted(model.trained_on)], np.uint64)
+    write_bytes(folder / WEIGHTS, safetensors.numpy.save(tensors))
+
+    config = dataclasses.replace(model.config, encoder_weights=None)
+    test_sets = tuple(filter(is_built_in, model.test_sets))
+    settings = _Settings(config, model.size, model.step, test_sets)  # type: ignore[arg-type]
+    write_json(folder / "config.json", config_io.to_dict(settings))
+
+
+def read_model(folder: Path) -> TrainedModel:
+    path = folder / "config.json"
+    settings = config_io.from_dict(_Settings, read_json(path), str(path))
+    try:
+        tensors = safetensors.numpy.load_file(folder / WEIGHTS)
+    except safetensors.SafetensorError as error:
+        raise UserError(f"{folder / WEIGHTS} is truncated or damaged ({error}).") from error
+
+    trained_on = frozenset(
+        f"{number:016x}" for number in tensors.pop("trained_on", np.zeros(0)).tolist()
+    )
+    wanted = flatten_dict(variable_shapes(settings.model), sep="/")
+    found = {name: t.shape for name, t in tensors.items() if not name.startswith("frozen/")}
+    if found != {name: tensor.shape for name, tensor in wanted.items()}:
+        raise UserError(f"{folder / WEIGHTS} belongs to another network than {path} describes.")
+    variables = unflatten_dict(tensors, sep="/")
+    name, (config, size, step, test_sets) = folder.resolve().name, vars(settings).values()
+    return TrainedModel(name, config, size, variables, step, trained_on, test_sets)

@@ -1,0 +1,90 @@
+"""A run folder: its config, and the record of the data that it trained on."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from jaxsod import config_io
+from jaxsod.config import Config
+from jaxsod.errors import UserError, listing
+from jaxsod.files import digest
+from jaxsod.runs.formats import read_json, write_json
+
+RUNS = Path("runs")
+
+
+@dataclasses.dataclass(frozen=True)
+class DataRecord:
+    data_dir: str | None
+    working_dir: str  # which the config's relative paths start from
+    train: str  # such as "duts_tr: 1,500 of 10,553"
+    fingerprint: str  # of the training and validation files
+    trained_on: list[str]  # digests of the photos, including those of a model it started from
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    def saved_steps(self) -> list[Path]:
+        return [step for step in self.checkpoints.glob("*") if step.name.isdigit()]
+
+    def config(self) -> Config:
+        path = self.path / "config.json"
+        return config_io.from_dict(Config, read_json(path), str(path))
+
+    def data(self) -> DataRecord:
+        path = self.path / "data.json"
+        return config_io.from_dict(DataRecord, read_json(path), str(path))
+
+    def write(self, config: Config, data: DataRecord) -> None:
+        write_json(self.path / "config.json", config_io.to_dict(config))
+        write_json(self.path / "data.json", dataclasses.asdict(data))
+
+    def check_can_hold(self, config: Config) -> None:
+        """Refuses another run, or another program's files. A run with no checkpoint gives way."""
+        files = [self.path / name for name in ("config.json", "data.json", "metrics.jsonl")]
+        if not any(file.exists() for file in files) and not self.saved_steps():
+            return
+        changes = config_io.differences(self.config(), config)
+        if changes and self.saved_steps():
+            raise UserError(
+                f"{self.path} holds a run with other settings:{listing(changes)}\n"
+                "Restore them to resume it, or give another --workdir."
+            )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock", blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise UserError(
+                f"Another process is training in {self.path}. Stop it, or give another --workdir."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def default_workdir(name: str, base: Config, config: Config) -> Path:
+    """runs/<config>, with a suffix if overrides change the result: a trial never blocks the run."""
+    changes = config_io.differences(base, config)
+    suffix = f"-{digest(ascii(changes).encode())[:6]}" if changes else ""
+    return RUNS / f"{Path(name).stem}{suffix}"
+
+
+def newest_run() -> Path:
+    steps = [step for path in RUNS.glob("*") for step in RunFolder(path).saved_steps()]
+    if not steps:
+        raise UserError(f"There is no trained run under {RUNS}/. Train one, or give --model.")
+    return max(steps, key=lambda step: step.stat().st_mtime_ns).parents[1]

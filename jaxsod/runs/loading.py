@@ -1,0 +1,73 @@
+"""Opening a model by any of its names: a run folder, an exported folder or a built-in model."""
+
+import dataclasses
+import logging
+import os
+from pathlib import Path
+
+import jax
+
+from jaxsod.data.sets import is_built_in
+from jaxsod.errors import UserError
+from jaxsod.models import frozen_variables, variable_shapes
+from jaxsod.runs import exported
+from jaxsod.runs.folder import RunFolder
+from jaxsod.runs.model import TrainedModel
+
+DEFAULT_MODEL = "aanet_dino"
+_BUILT_IN = {path.name: path for path in Path(__file__).parents[1].glob("builtin/*")}
+
+log = logging.getLogger(__name__)
+
+
+def load_model(name: str | os.PathLike[str], encoder_weights: str | None = None) -> TrainedModel:
+    """`encoder_weights` is a local file for a frozen encoder, which is otherwise downloaded."""
+    folder = _BUILT_IN[name] if name in _BUILT_IN else Path(name).expanduser()  # type: ignore[index]
+    if not (folder / "config.json").is_file():
+        raise UserError(
+            f"{name} is not a model. Give a run folder, an exported folder, or a built-in model: "
+            f"{', '.join(_BUILT_IN)}."
+        )
+    if (folder / exported.WEIGHTS).is_file():
+        model = exported.read_model(folder)
+        kind = "built-in model" if name in _BUILT_IN else "exported model"
+        log.info("Loaded the %s %s, step %d.", kind, name, model.step)
+    else:
+        model = _read_run(RunFolder(folder))
+    if "frozen" in model.variables:
+        return model
+    weights = encoder_weights or model.config.encoder_weights
+    frozen = frozen_variables(dataclasses.replace(model.config, encoder_weights=weights))
+    return dataclasses.replace(model, variables=model.variables | frozen)
+
+
+def _read_run(run: RunFolder) -> TrainedModel:
+    from jaxsod.runs.checkpoints import Checkpoints  # Orbax is slow to import
+
+    if not run.saved_steps():
+        raise UserError(f"{run.path} has no checkpoint and no {exported.WEIGHTS}.")
+    config, data = run.config(), run.data()
+    checkpoints = Checkpoints(run.checkpoints, writable=False)
+    best = checkpoints.best() if config.keep == "best" else None
+    step = best or checkpoints.latest() or 0
+    here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
+    like = jax.tree.map(lambda leaf: leaf.update(sharding=here), variable_shapes(config.model))
+    variables = checkpoints.restore(step, {"variables": like})["variables"]
+    log.info("Loaded the run %s, step %d (its %s).", run.path, step, "best" if best else "last")
+
+    def located(path: str) -> str:
+        """The run's relative paths start where it was trained, if that place still exists."""
+        there = Path(data.working_dir, path)
+        return str(there) if there.exists() and there != Path(path).absolute() else path
+
+    weights = config.model.encoder_weights
+    return TrainedModel(
+        name=run.path.resolve().name,
+        config=dataclasses.replace(config.model, encoder_weights=weights and located(weights)),
+        size=config.data.size,
+        variables=jax.device_get(variables),
+        step=step,
+        trained_on=frozenset(data.trained_on),
+        test_sets=tuple(s if is_built_in(s) else located(s) for s in config.data.test),
+        data_dir=Path(data.data_dir) if data.data_dir else None,
+    )

@@ -1,0 +1,62 @@
+"""The state that a run starts from: fresh, another model's, or its own latest checkpoint."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+from jax.sharding import Sharding
+
+from jaxsod import config_io
+from jaxsod.config import Config
+from jaxsod.errors import UserError, listing
+from jaxsod.models import Variables, initial_variables, variable_shapes
+from jaxsod.runs.checkpoints import Checkpoints
+from jaxsod.runs.loading import load_model
+from jaxsod.training.step import TrainState
+
+
+def first_variables(config: Config) -> tuple[Variables, frozenset[str]]:
+    """The variables at step 0, and the digests of the photos that they have already seen."""
+    if not config.init_from:
+        return initial_variables(config.model, config.seed), frozenset()
+    model = load_model(config.init_from, config.model.encoder_weights)
+    theirs, ours = config_io.flatten(model.config), config_io.flatten(config.model)
+    changes = [
+        f"model.{name}: {theirs.get(name)!r} there, {ours.get(name)!r} here"
+        for name in theirs | ours
+        if theirs.get(name) != ours.get(name)
+        and name not in ("pretrained", "encoder_weights", "loss_weights")
+    ]
+    if changes:
+        raise UserError(
+            f"{config.init_from} is another network than the config's. "
+            f"Use its config, or override these fields:{listing(changes)}"
+        )
+    return model.variables, model.trained_on
+
+
+def saved_items(state: TrainState) -> dict[str, object]:
+    """What a checkpoint holds. A frozen trunk is left out, since it is the same at every step."""
+    variables = {name: tree for name, tree in state.variables.items() if name != "frozen"}
+    return {"variables": variables, "optimizer": state.optimizer_state}
+
+
+def restored_state(
+    config: Config,
+    optimizer: optax.GradientTransformation,
+    checkpoints: Checkpoints,
+    step: int,
+    sharding: Sharding,
+) -> TrainState:
+    shapes = jax.eval_shape(
+        lambda v: TrainState.create(v, optimizer), variable_shapes(config.model)
+    )
+    like = jax.tree.map(lambda leaf: leaf.update(sharding=sharding), saved_items(shapes))
+    items = checkpoints.restore(step, like)
+    return TrainState(replicate(np.int32(step), sharding), items["variables"], items["optimizer"])
+
+
+def replicate(tree: Any, sharding: Sharding) -> Any:
+    """Puts a copy of `tree`, which every host holds, on every device."""
+    return jax.make_array_from_process_local_data(sharding, jax.device_get(tree))

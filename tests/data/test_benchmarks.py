@@ -1,0 +1,198 @@
+"""Finding and downloading the benchmarks. Every address is replaced by a local server's."""
+
+import dataclasses
+import functools
+import hashlib
+import http.server
+import io
+import shutil
+import tarfile
+import threading
+import zipfile
+
+import cv2
+import numpy as np
+import pytest
+
+from jaxsod import UserError, images
+from jaxsod.data.benchmarks import BENCHMARKS, Archive
+from jaxsod.data.records import Records
+from jaxsod.data.scenes import scene, write_scenes
+from jaxsod.data.sets import open_set
+
+# Each official archive, with the paths of a photo and of a mask in it.
+OFFICIAL = {
+    "duts_tr": {"DUTS-TR.zip": ["DUTS-TR/DUTS-TR-Image/{}.jpg", "DUTS-TR/DUTS-TR-Mask/{}.png"]},
+    "duts_te": {"DUTS-TE.zip": ["DUTS-TE/DUTS-TE-Image/{}.jpg", "DUTS-TE/DUTS-TE-Mask/{}.png"]},
+    "ecssd": {
+        "images.zip": ["images/{}.jpg"],
+        "ground_truth_mask.zip": ["ground_truth_mask/{}.png"],
+    },
+    "dut_omron": {
+        "DUT-OMRON-image.zip": ["DUT-OMRON-image/{}.jpg"],
+        "DUT-OMRON-gt-pixelwise.zip.zip": ["pixelwiseGT-new-PNG/{}.png"],
+    },
+    "msra10k": {
+        "MSRA10K_Imgs_GT.zip": ["MSRA10K_Imgs_GT/Imgs/{}.jpg", "MSRA10K_Imgs_GT/Imgs/{}.png"]
+    },
+    "icoseg": {
+        "CMU_Cornell_iCoseg_dataset.zip": [
+            "dataset_public/images/002 Brown Bear/{}.jpg",
+            "dataset_public/ground_truth/002 Brown Bear/{}.png",
+            "dataset_public/scribbles/002 Brown Bear/{}.png",
+        ]
+    },
+    "pascal_s": {
+        "salObj.zip": [
+            "datasets/imgs/pascal/{}.jpg",
+            "datasets/masks/pascal/{}.png",
+            "datasets/imgs/ft/{}.jpg",
+            "datasets/masks/ft/{}.png",
+        ]
+    },
+    "hku_is": {"HKU-IS.zip": ["HKU-IS/imgs/{}.png", "HKU-IS/gt/{}.png"]},
+    "sod": {"SOD.zip": ["SOD/Imgs/{}.jpg", "SOD/GT/{}.png"]},
+}
+DOWNLOADABLE = ["duts_tr", "duts_te", "ecssd", "dut_omron", "msra10k", "icoseg"]
+
+
+def write_archives(key, folder):
+    folder.mkdir(exist_ok=True)
+    for name, patterns in OFFICIAL[key].items():
+        with zipfile.ZipFile(folder / name, "w") as archive:
+            for pattern in patterns:
+                archive.writestr(f"__MACOSX/{pattern.format('._0')}", "")
+                for seed in range(3):
+                    is_photo = pattern.endswith("jpg") or "/imgs/" in pattern
+                    pixels = scene(seed)[0 if is_photo else 1]
+                    archive.writestr(pattern.format(seed), images.encode(pixels))
+
+
+def assert_is_the_set(pairs, key):
+    assert pairs.count() == f"3 of {BENCHMARKS[key].size:,}"
+    for seed, pair in enumerate(pairs.pairs):
+        photo, mask = pairs.source.read(pair)
+        np.testing.assert_array_equal(photo.pixels, scene(seed)[0])
+        np.testing.assert_array_equal(mask, scene(seed)[1])
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXSOD_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    folder = tmp_path / "served"
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def publish(key):
+        write_archives(key, folder)
+        archives = tuple(
+            Archive(
+                f"http://127.0.0.1:{server.server_port}/{archive.name}",
+                archive.sha256 and hashlib.sha256((folder / archive.name).read_bytes()).hexdigest(),
+            )
+            for archive in BENCHMARKS[key].archives
+        )
+        monkeypatch.setitem(
+            BENCHMARKS, key, dataclasses.replace(BENCHMARKS[key], archives=archives)
+        )
+        return folder
+
+    yield publish
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize("key", DOWNLOADABLE)
+def test_downloads_once(serve, key):
+    served = serve(key)
+    pairs = open_set(key, download=True)
+    assert_is_the_set(pairs, key)
+    assert len(Records(pairs, 32)) == 3
+    shutil.rmtree(served)
+    assert_is_the_set(open_set(key), key)
+
+
+@pytest.mark.parametrize(
+    ("key", "message"), [("duts_te", "wrong checksum"), ("msra10k", "not send a zip")]
+)
+def test_a_bad_download_is_not_kept(serve, tmp_path, key, message):
+    (archive,) = serve(key).iterdir()
+    good = archive.read_bytes()
+    archive.write_bytes(good[:-30])
+    with pytest.raises(UserError, match=message):
+        open_set(key, download=True)
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    archive.write_bytes(good)
+    assert_is_the_set(open_set(key, download=True), key)
+
+
+def test_a_dead_link_says_what_to_fetch_and_where_to_put_it(serve, tmp_path):
+    (serve("duts_tr") / "DUTS-TR.zip").unlink()
+    with pytest.raises(UserError, match=rf"(?s)404.*Fetch http.*DUTS-TR.zip. Put it in {tmp_path}"):
+        open_set("duts_tr", tmp_path, download=True)
+
+
+@pytest.mark.parametrize("key", BENCHMARKS.keys() - DOWNLOADABLE)
+def test_manual_sets_say_where_they_come_from(tmp_path, key):
+    with pytest.raises(UserError, match=rf"(?s)Fetch.*http.*Put it in {tmp_path}"):
+        open_set(key, tmp_path, download=True)
+
+
+@pytest.mark.parametrize("key", BENCHMARKS)
+@pytest.mark.parametrize("form", ["archive", "unpacked", "in its own folder"])
+def test_official_layouts(tmp_path, key, form):
+    data = tmp_path / "data"
+    write_archives(key, data)
+    if form != "archive":
+        for archive in list(data.iterdir()):
+            target = data if form == "unpacked" else data / "sets" / BENCHMARKS[key].title
+            shutil.unpack_archive(archive, target)
+            archive.unlink()
+    before = sorted(data.rglob("*"))
+    assert_is_the_set(open_set(key, data), key)
+    assert sorted(data.rglob("*")) == before
+
+
+def test_a_collection_called_sod_is_not_the_sod_set(tmp_path):
+    write_scenes(tmp_path / "SOD" / "ecssd", range(3))
+    assert_is_the_set(open_set("ecssd", tmp_path), "ecssd")
+    with pytest.raises(UserError, match="SOD was not found"):
+        open_set("sod", tmp_path)
+
+
+def test_an_archive_cannot_write_outside_its_folder(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("../../../escaped", "")
+        archive.writestr(str(tmp_path / "escaped"), "")
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        archive.addfile(tarfile.TarInfo("../../../escaped"), io.BytesIO())
+    for name, message in (("a.zip", "holds no pairs"), ("a.tar", "cannot be unpacked")):
+        with pytest.raises(UserError, match=message):
+            open_set(str(tmp_path / name))
+    assert not (tmp_path / "escaped").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("duts_tr", "1,500 of 10,553"),
+        ("duts_te", "300 of 5,019"),
+        ("ecssd", "1,000"),
+        ("ecssd:fold0-train", "900"),
+        ("msra10k:test", "7 of 4,000"),
+    ],
+)
+def test_real_copies(shared_data, name, count):
+    assert open_set(name, shared_data).count() == count
+
+
+def test_real_masks_keep_their_levels(shared_data):
+    pairs = open_set("duts_te", shared_data)
+    for pair in pairs.pairs:
+        expected = cv2.imread(str(pair.mask), cv2.IMREAD_GRAYSCALE)
+        np.testing.assert_allclose(pairs.source.masks.read(pair.mask), expected.astype(int), atol=1)

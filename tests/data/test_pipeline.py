@@ -1,0 +1,89 @@
+import itertools
+import os
+
+import chex
+import numpy as np
+import pytest
+
+from jaxsod import UserError, images
+from jaxsod.config import DataConfig
+from jaxsod.config_io import load_config, with_overrides
+from jaxsod.data.augmentation import augment
+from jaxsod.data.pipeline import Examples, training_batches
+from jaxsod.data.records import Records
+from jaxsod.data.scenes import scene
+from jaxsod.data.sets import open_set
+
+
+@pytest.fixture
+def take(pairs, tiny):
+    def batches(count, overrides=None, **where):
+        config = with_overrides(load_config(str(tiny)), {"data.crop": 32} | (overrides or {}))
+        examples = Examples(open_set(str(pairs)), config.data)
+        return list(itertools.islice(training_batches(examples, config, **where), count))
+
+    return batches
+
+
+def test_a_batch_depends_only_on_the_seed_and_the_step(take):
+    batches = take(7)
+    chex.assert_shape([batches[0]["image"], batches[0]["mask"]], [(4, 32, 32, 3), (4, 32, 32)])
+    chex.assert_type([batches[0]["image"], batches[0]["mask"]], np.uint8)
+    chex.assert_trees_all_equal(take(2, first_step=5), batches[5:])
+    assert not np.array_equal(take(1, {"seed": 1})[0]["image"], batches[0]["image"])
+
+
+def test_each_epoch_holds_every_pair_in_a_new_order(take):
+    first, second = np.reshape([batch["index"] for batch in take(6)], (2, 12)).tolist()
+    assert sorted(first) == sorted(second) == list(range(12))
+    assert first != second
+
+
+def test_hosts_share_each_batch(take):
+    shares = [take(1, first_step=4, host=host, hosts=2)[0]["image"] for host in (0, 1)]
+    np.testing.assert_array_equal(np.concatenate(shares), take(5)[4]["image"])
+
+
+def test_blanks_have_empty_masks(pairs):
+    examples = Examples(open_set(str(pairs)), DataConfig(size=32, blanks=0.25))
+    assert [examples[i][1].any() for i in range(len(examples))] == [True] * 12 + [False] * 3
+
+
+@pytest.mark.parametrize("change", ["rotate", "shift", "zoom"])
+def test_a_mask_moves_with_its_photo(change):
+    mask, config = images.resize(scene(0)[1], 64, 64), DataConfig(size=64, augment=(change,))
+    photo, moved = augment(np.dstack([mask] * 3), mask, config, True, np.random.default_rng(0))
+    np.testing.assert_array_equal(photo[..., 0], moved)
+    assert not np.array_equal(moved, mask[:, ::-1])
+
+
+def test_records_are_rebuilt_when_a_file_changes_and_stay_soft(pairs):
+    path, soft = pairs / "masks/00003.png", scene(3)[1] // 2 + 20
+    assert Records(open_set(str(pairs)), 32)[3][1].max() == 255
+    stamp = path.stat()
+    images.write_png(path, soft)
+    os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    photo, mask = Records(open_set(str(pairs)), 32)[3]
+    np.testing.assert_array_equal(mask, images.resize(soft, 32, 32))
+    np.testing.assert_array_equal(photo, images.resize(scene(3)[0], 32, 32))
+
+
+def test_camera_sized_pairs_are_stored_small_and_read_alike(tmp_path):
+    large = [images.resize(pixels, 1500, 1100) for pixels in scene(0)]
+    for folder, pixels in zip(("images", "masks"), large, strict=True):
+        images.write_png(tmp_path / folder / "a.png", pixels)
+    for ours, pixels in zip(Records(open_set(str(tmp_path)), 64)[0], large, strict=True):
+        assert abs(ours.astype(int) - images.resize(pixels, 64, 64)).mean() < 1
+
+
+@pytest.mark.parametrize("with_unpaired", [False, True])
+def test_all_bad_files_are_listed_at_once(pairs, with_unpaired):
+    (pairs / "images/00001.png").write_bytes(b"not an image")
+    images.write_png(pairs / "masks/00002.png", np.zeros((5, 5), np.uint8))
+    if with_unpaired:
+        (pairs / "masks/00003.png").unlink()
+    with pytest.raises(UserError) as error:
+        Records(open_set(str(pairs)), 32)
+    assert "00001.png cannot be read" in str(error.value)
+    assert "00002.png is 5×5" in str(error.value)
+    assert ("00003.png has no mask" in str(error.value)) == with_unpaired

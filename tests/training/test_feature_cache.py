@@ -1,0 +1,61 @@
+import json
+import shutil
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from jaxsod.config_io import load_config, with_overrides
+from jaxsod.data.pipeline import Examples
+from jaxsod.data.sets import open_set
+from jaxsod.models import frozen_variables
+from jaxsod.training.feature_cache import FeatureCache
+
+pytestmark = pytest.mark.hub
+
+SMALL = {
+    "data.train": "pairs",
+    "data.test": "",
+    "data.size": "64",
+    "data.blanks": "0.2",
+    "model.encoder_width": "16",
+    "model.width": "4",
+    "model.pfem": "false",
+    "model.aam": "false",
+    "model.aam_d": "false",
+    "optimizer.name": "sgd",
+    "optimizer.learning_rate": "0.1",
+    "batch_size": "4",
+    "max_steps": "6",
+    "log_every": "1",
+}
+
+
+def test_cached_and_uncached_training_agree(jaxsod, pairs):
+    options = [f"--config.{name}={value}" for name, value in SMALL.items()]
+    losses = {}
+    for cached in ("true", "false"):
+        choice = f"--config.data.cache_features={cached}", "--workdir", cached
+        printed = jaxsod("train", "--config", "aanet_dino", *options, *choice)
+        assert ("Caching features of 26 views: 0.00 GB" in printed) == (cached == "true")
+        lines = map(json.loads, Path(cached, "metrics.jsonl").read_text().splitlines())
+        losses[cached] = [line.get("loss") or line["validation/loss"] for line in lines]
+    assert losses["true"] == pytest.approx(losses["false"], rel=3e-3)
+
+
+def test_features_follow_the_photo_the_view_and_the_weights(pairs):
+    config = with_overrides(load_config("aanet_dino"), SMALL | {"data.blanks": "0"})
+    frozen = frozen_variables(config.model)["frozen"]
+
+    def cache(frozen):
+        return FeatureCache(config, frozen, Examples(open_set(str(pairs)), config.data))
+
+    before = cache(frozen)
+    assert not np.array_equal(before(0, False), before(0, True))
+    assert not np.array_equal(
+        before(0, False), cache(jax.tree.map(lambda w: 0.9 * w, frozen))(0, False)
+    )
+    for folder in ("images", "masks"):
+        shutil.copy(pairs / folder / "00001.png", pairs / folder / "00000.png")
+    np.testing.assert_array_equal(cache(frozen)(0, False), before(1, False))

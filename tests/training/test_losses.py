@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from jaxsod import UserError
+from jaxsod.config import AANetConfig, SDCNetConfig
+from jaxsod.training.losses import total_loss
+
+LOGITS = list(np.random.default_rng(0).normal(0, 2, (5, 2, 6, 7)).astype(np.float32))
+MASKS = np.random.default_rng(1).uniform(-1, 2, (2, 6, 7)).clip(0, 1)
+MAPS = 1 / (1 + np.exp(-np.float64(LOGITS)))
+BCE = -(MASKS * np.log(MAPS) + (1 - MASKS) * np.log(1 - MAPS)).mean(axis=(1, 2, 3))
+
+
+def test_aanet_is_equations_3_and_4():
+    loss = total_loss("bce", AANetConfig().loss_weights, LOGITS[:4], MASKS)
+    assert loss == pytest.approx(BCE[0] + 0.5 * BCE[1] + 0.25 * BCE[2] + 0.125 * BCE[3], rel=1e-5)
+
+
+def test_sdcnet_is_equations_3_to_6():
+    assert total_loss("bce", SDCNetConfig().loss_weights, LOGITS, MASKS) == pytest.approx(BCE.sum())
+
+
+def test_iou_adds_the_share_that_does_not_overlap():
+    mask, logits = np.zeros((2, 1, 100, 100))
+    mask[:, :50], logits[:] = 1, np.where(np.arange(100) < 50, 30, -30)
+    extra = total_loss("bce_iou", [1], [logits], mask) - total_loss("bce", [1], [logits], mask)
+    assert extra == pytest.approx(2 / 3, abs=1e-3)
+
+
+def test_too_few_weights_are_refused():
+    with pytest.raises(UserError, match="needs 5 numbers"):
+        total_loss("bce", [1.0], LOGITS, MASKS)
