@@ -120,7 +120,7 @@ class Config:
     model: AnyModelConfig
     data: DataConfig = dataclasses.field(default_factory=DataConfig)
     optimizer: OptimizerConfig = dataclasses.field(default_factory=OptimizerConfig)
-    loss: Literal["bce", "bce_iou"] = "bce"
+    loss: Literal["bce", "bce_iou", "edge_weighted"] = "bce"
     batch_size: PositiveInt = 8  # images in one update, over all devices
     accumulate: PositiveInt = 1  # passes that share that batch, to save memory
     epochs: PositiveInt = 30

@@ -3,7 +3,9 @@
 import dataclasses
 import itertools
 import logging
+import multiprocessing
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -142,7 +144,9 @@ _job: tuple[Sequence[_Task], MaskReader]  # a worker's copy, handed over once
 def _run(tasks: Sequence[_Task], reader: MaskReader, workers: int) -> Iterator[_Outcome]:
     size = min(_CHUNK, max(len(tasks) // (4 * workers), 1))
     chunks = [slice(start, start + size) for start in range(0, len(tasks), size)]
-    with ProcessPoolExecutor(min(workers, len(chunks)), None, _start, (tasks, reader)) as pool:
+    # Forking is quickest, but not safe in a program that has JAX's threads running.
+    context = multiprocessing.get_context("spawn" if "jax" in sys.modules else None)
+    with ProcessPoolExecutor(min(workers, len(chunks)), context, _start, (tasks, reader)) as pool:
         for outcomes in ordered_map(_score_chunk, chunks, pool, ahead=8 * workers):
             yield from outcomes
 

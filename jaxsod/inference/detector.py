@@ -2,18 +2,21 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import cv2
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Float32, UInt8
+from jaxtyping import Float32, UInt8
 
-from jaxsod import images
+from jaxsod import images, ops
+from jaxsod.config import ModelConfig
 from jaxsod.images import ImageSource, Photo, Rgb
 from jaxsod.inference import matting
 from jaxsod.models import Network, Variables
+from jaxsod.models.layers import Logits
+from jaxsod.models.network import Images
 from jaxsod.parallel import batched, thread_map
 from jaxsod.runs.model import TrainedModel
 
@@ -26,11 +29,10 @@ Rgba = UInt8[np.ndarray, "height width 4"]
 _LARGEST_UNREFINED = 640
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _forward(
-    network: Network, variables: Variables, batch: UInt8[Array, "batch size size 3"]
-) -> Float[Array, "batch size size"]:
-    return network.apply(variables, batch)[0]  # type: ignore[return-value]
+@functools.cache
+def _compiled(config: ModelConfig) -> Callable[[Variables, Images], Logits]:
+    """Shared by all detectors of one network, so that each validation does not compile it again."""
+    return ops.jit(lambda variables, batch: Network(config).apply(variables, batch)[0])
 
 
 class Detector:
@@ -38,7 +40,7 @@ class Detector:
 
     def __init__(self, model: TrainedModel) -> None:
         self.model = model
-        self._network = Network(model.config)
+        self._forward = _compiled(model.config)
         self._variables = jax.device_put(model.variables)
         # A CPU gains nothing from batches, and is kept busiest by two single images at once.
         self._batch_size = 1 if jax.default_backend() == "cpu" else 8
@@ -83,7 +85,7 @@ class Detector:
 
     def _logits(self, pixels: list[Rgb]) -> Float32[np.ndarray, "batch size size"]:
         padding = pixels[:1] * (self._batch_size - len(pixels))  # one shape, so one compilation
-        return np.asarray(_forward(self._network, self._variables, np.stack(pixels + padding)))
+        return np.asarray(self._forward(self._variables, np.stack(pixels + padding)))
 
 
 def _sigmoid(logits: Coarse) -> Coarse:

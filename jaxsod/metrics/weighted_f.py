@@ -1,7 +1,6 @@
 """Weighted F-measure (Margolin et al., 2014)."""
 
 import itertools
-import math
 from collections.abc import Sequence
 
 import cv2
@@ -36,6 +35,8 @@ def weighted_f(maps: Sequence[Pixels], counts: Sequence[Counts], foreground: Pix
     if not positives:
         return [0.0] * len(maps)
 
+    cv2.ipp.setUseIPP(False)  # for this thread: Intel's distance transform is the slower one
+
     # Distances matter only near the object, and only as far as some map marks anything.
     near = _bounds(foreground, _FAR)
     marked = foreground[near]
@@ -45,8 +46,8 @@ def weighted_f(maps: Sequence[Pixels], counts: Sequence[Counts], foreground: Pix
     active = _bounds(marked, _REACH)
     inside = foreground[near][active]
     distance = cv2.distanceTransform(inside ^ 1, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    closeness = cv2.exp(distance * np.float32(math.log(0.5) / 5))
-    closeness[inside.view(bool)] = 0
+    closeness = np.exp2(distance * np.float32(-1 / 5))
+    closeness -= inside  # 1 at distance 0
 
     box = _bounds(inside, _REACH)
     band, nearest = _nearest_foreground(inside[box], distance[box])
@@ -54,16 +55,22 @@ def weighted_f(maps: Sequence[Pixels], counts: Sequence[Counts], foreground: Pix
     scores = []
     for saliency, counted in zip(maps, counts, strict=True):
         values, levels = saliency[near][active], counted.levels
-        spared = cv2.sumElems(cv2.LUT(values, levels.astype(np.float32)) * closeness)[0]
+        spared = _total(cv2.LUT(values, levels.astype(np.float32)), closeness)
         false_alarms = 2 * float(counted.pixels[:, 0].sum(axis=0) @ levels) - spared
 
         error = cv2.LUT(values[box], (1 - levels).astype(np.float32))
         error.ravel()[band] = error.ravel()[nearest]
         blurred = cv2.sepFilter2D(error, -1, _GAUSSIAN, _GAUSSIAN, borderType=cv2.BORDER_CONSTANT)
-        recall = 1 - cv2.mean(cv2.min(error, blurred), inside[box])[0]
+        recall = 1 - _total(np.minimum(error, blurred, out=error), inside[box]) / positives
         precision = recall * positives / (recall * positives + false_alarms + EPSILON)
         scores.append(2 * recall * precision / (recall + precision + EPSILON))
     return scores
+
+
+def _total(values: np.ndarray, weights: np.ndarray) -> float:
+    """Overwrites `values`. OpenCV's sums are not used, as they vary with the memory address."""
+    values *= weights
+    return float(values.sum(axis=1).sum(dtype=np.float64))
 
 
 def _bounds(pixels: Pixels, margin: int) -> Window:

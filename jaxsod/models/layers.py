@@ -1,6 +1,5 @@
 """The layers that the networks are made of. Weights are float32; arithmetic follows the input."""
 
-import functools
 from collections.abc import Callable
 
 import flax.linen as nn
@@ -18,15 +17,30 @@ _KERNEL_INIT = nn.initializers.he_uniform()
 HEAD_INIT = nn.initializers.variance_scaling(0.01, "fan_in", "uniform")
 
 
+class BatchNorm(nn.Module):
+    """With PyTorch's constants. `axis_name` shares the batch's statistics among devices."""
+
+    train: bool
+    axis_name: str | None = None
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        shape = x.shape[-1:]
+        scale = self.param("scale", nn.initializers.ones, shape)
+        bias = self.param("bias", nn.initializers.zeros, shape)
+        mean = self.variable("batch_stats", "mean", jnp.zeros, shape)
+        var = self.variable("batch_stats", "var", jnp.ones, shape)
+        if not self.train:
+            return ops.normalise(x, mean.value, var.value, scale, bias)
+        y, *moments = ops.batch_norm(x, scale, bias, self.axis_name)
+        if not self.is_initializing():
+            for running, moment in zip((mean, var), moments, strict=True):
+                running.value = 0.9 * running.value + 0.1 * moment
+        return y
+
+
 def batch_norm(train: bool, axis_name: str | None = None) -> Norm:
-    """BatchNorm with PyTorch's constants. `axis_name` shares its statistics among devices."""
-
-    def layer(x: Features, name: str) -> Features:
-        return nn.BatchNorm(
-            not train, momentum=0.9, epsilon=1e-5, dtype=x.dtype, axis_name=axis_name, name=name
-        )(x)
-
-    return lambda name: functools.partial(layer, name=name)
+    return lambda name: BatchNorm(train, axis_name, name=name)
 
 
 class Conv(nn.Module):

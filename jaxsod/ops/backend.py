@@ -1,4 +1,4 @@
-"""Which lowering the ops take, and the one hint that they give to XLA."""
+"""Which lowering the ops take, and the hints that they give to XLA."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -19,6 +19,13 @@ def tuned_for_cpu() -> bool:
     return jax.default_backend() == "cpu" and not _plain.value
 
 
+def jit(function: Callable[..., Any], **options: Any) -> Any:
+    """`jax.jit` for a whole program. On a CPU it lets loops use AVX-512, which XLA avoids."""
+    if tuned_for_cpu():
+        options["compiler_options"] = {"xla_cpu_prefer_vector_width": 512}
+    return jax.jit(function, **options)
+
+
 def unfused(function: Callable[..., jax.Array], *arrays: Any) -> jax.Array:
     """Runs `function` as a loop of its own.
 
@@ -27,3 +34,12 @@ def unfused(function: Callable[..., jax.Array], *arrays: Any) -> jax.Array:
     `lax.optimization_barrier`, but it does not look inside a call.
     """
     return set_xla_metadata(jax.jit(function)(*arrays), inlineable="false")
+
+
+@jax.custom_vjp
+def materialised(x: jax.Array) -> jax.Array:
+    """`x` itself, but written to memory before anything reads it. So is its gradient."""
+    return unfused(lambda x: x, x)
+
+
+materialised.defvjp(lambda x: (materialised(x), None), lambda _, dx: (materialised(dx),))

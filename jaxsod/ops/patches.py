@@ -16,7 +16,7 @@ class Windows:
     def __init__(
         self, shape: tuple[int, ...], size: int, stride: int, dilation: int, pad: int
     ) -> None:
-        self.image = shape[1:3]
+        self.image, self.are_the_pixels = shape[1:3], size == stride == 1
         reach = dilation * (size - 1) + 1
         self.grid = tuple((side + 2 * pad - reach) // stride + 1 for side in self.image)
         self._axes = [
@@ -43,23 +43,27 @@ class Windows:
         return readers
 
 
-def _rows(x: Float[Array, "batch rows channels"], index: np.ndarray) -> Array:
-    """`x[:, index]`, with zeros where the index is -1."""
+def take_rows(x: Float[Array, "batch rows channels"], index: np.ndarray, fill: float = 0) -> Array:
+    """`x[:, index]` as a matrix, with `fill` where the index is -1."""
     flat = np.maximum(index, 0)[None] + x.shape[1] * np.arange(len(x))[:, None]
     rows = x.reshape(-1, x.shape[-1]).at[flat.ravel()].get(mode="promise_in_bounds")
-    return jnp.where(np.tile(index >= 0, len(x))[:, None], rows, 0)
+    return jnp.where(np.tile(index >= 0, len(x))[:, None], rows, fill)
 
 
 def _cut(x: Array, windows: Windows) -> Float[Array, "windows taps*channels"]:
+    if windows.are_the_pixels:
+        return _matrix(x)
     x = x.reshape(len(x), -1, x.shape[-1])
-    patches = unfused(lambda x: _rows(x, windows.pixels.ravel()), x)
+    patches = unfused(lambda x: take_rows(x, windows.pixels.ravel()), x)
     return patches.reshape(-1, windows.pixels.shape[1] * x.shape[-1])
 
 
 def _overlap_add(patches: Float[Array, "windows taps*channels"], windows: Windows) -> Array:
+    if windows.are_the_pixels:
+        return patches.reshape(-1, *windows.image, patches.shape[1])
     channels = patches.shape[1] // windows.pixels.shape[1]
     patches = patches.reshape(-1, windows.pixels.size, channels)
-    x = unfused(lambda p: sum(_rows(p, index) for index in windows.readers), patches)
+    x = unfused(lambda p: sum(take_rows(p, index) for index in windows.readers), patches)
     return x.reshape(-1, *windows.image, channels)
 
 
@@ -86,7 +90,13 @@ def conv_transpose(
 
 
 def _kernel_gradient(image: Array, grid: Array, kernel: Array, windows: Windows) -> Array:
-    return (_cut(image, windows).T @ _matrix(grid)).reshape(kernel.shape)
+    a, b = _cut(image, windows), _matrix(grid)
+    # XLA's fast product cannot transpose its left side, but a narrow one is cheap to turn first.
+    if len(a) >= a.shape[1] >= 2 * b.shape[1]:
+        return unfused(jnp.matmul, unfused(jnp.transpose, b), a).T.reshape(kernel.shape)
+    if len(a) >= b.shape[1] >= 2 * a.shape[1]:
+        return (unfused(jnp.transpose, a) @ b).reshape(kernel.shape)
+    return (a.T @ b).reshape(kernel.shape)
 
 
 # Each is the other's gradient. Patches are cut again rather than stored: they are large.

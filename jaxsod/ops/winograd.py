@@ -54,16 +54,17 @@ def _to_tiles(
     ]
 
     def down(x: Array) -> Array:
-        parts = [x[:, i // tile : i // tile + rows, i % tile, None] for i in range(span)]
-        return _mix(matrix, parts, trailing=1)
+        parts = [x[:, i // tile : i // tile + rows, i % tile] for i in range(span)]
+        return _mix(matrix, parts, trailing=3)
 
     def across(x: Array) -> Array:
-        parts = [x[:, :, :, i // tile : i // tile + columns, i % tile] for i in range(span)]
-        return _mix(matrix, [part.swapaxes(0, 1)[:, None] for part in parts], trailing=4)
+        parts = [x[:, None, :, i // tile : i // tile + columns, i % tile] for i in range(span)]
+        return _mix(matrix, parts, trailing=3)
 
-    x = unfused(lambda x: jnp.pad(x, [(0, 0), *padding, (0, 0)]), x)
+    if np.any(padding):
+        x = unfused(lambda x: jnp.pad(x, [(0, 0), *padding, (0, 0)]), x)
     x = unfused(down, x.reshape(batch, rows + overlap, tile, -1))
-    x = unfused(across, x.reshape(batch * rows, points, dilation, columns + overlap, tile, -1))
+    x = unfused(across, x.reshape(points, batch * rows * dilation, columns + overlap, tile, -1))
     return x.reshape(points * points, -1, channels)
 
 
@@ -90,10 +91,10 @@ def _kernel_matrix(tile: int) -> Float[np.ndarray, "points 9"]:
     return np.kron(matrix, matrix).astype(np.float32)
 
 
-def _filter(
-    tiles: Float[Array, "points tiles inputs"], kernel: Float[Array, "3 3 inputs outputs"], m: int
-) -> Float[Array, "points tiles outputs"]:
-    return tiles @ jnp.tensordot(_kernel_matrix(m), kernel.reshape(9, *kernel.shape[2:]), 1)
+def _transform(
+    matrix: Float[np.ndarray, "points 9"], kernel: Float[Array, "3 3 inputs outputs"]
+) -> Float[Array, "points inputs outputs"]:
+    return jnp.tensordot(matrix, kernel.reshape(9, *kernel.shape[2:]), 1)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
@@ -104,7 +105,8 @@ def conv(
     dilation: int,
 ) -> Float[Array, "batch height width outputs"]:
     tiles = _to_tiles(x, _matrices(tile)[2], tile, dilation)
-    return _from_tiles(_filter(tiles, kernel, tile), x.shape, tile, dilation)
+    products = tiles @ _transform(_kernel_matrix(tile), kernel)
+    return _from_tiles(products, x.shape, tile, dilation).astype(x.dtype)
 
 
 def _backward(tile: int, dilation: int, saved: tuple[Array, Array], dy: Array) -> tuple[Array, ...]:
@@ -113,10 +115,12 @@ def _backward(tile: int, dilation: int, saved: tuple[Array, Array], dy: Array) -
     x, kernel = saved
     outputs, _, inputs = _matrices(tile)
     dy_tiles = _to_tiles(dy, inputs, tile, dilation)
-    mirrored = unfused(lambda kernel: kernel[::-1, ::-1].swapaxes(2, 3), kernel)
-    dx = _from_tiles(_filter(dy_tiles, mirrored, tile), x.shape, tile, dilation)
+    mirror = _kernel_matrix(tile)[:, ::-1]
+    dx_tiles = jnp.einsum("pto,pio->pti", dy_tiles, _transform(mirror, kernel))
+    dx = _from_tiles(dx_tiles, x.shape, tile, dilation)
     products = jnp.einsum("pti,pto->pio", _to_tiles(x, outputs, tile, dilation), dy_tiles)
-    return dx, jnp.tensordot(_kernel_matrix(tile).T[::-1], products, 1).reshape(kernel.shape)
+    dkernel = jnp.tensordot(mirror.T, products, 1).reshape(kernel.shape)
+    return dx.astype(x.dtype), dkernel.astype(kernel.dtype)
 
 
 conv.defvjp(lambda x, kernel, *static: (conv(x, kernel, *static), (x, kernel)), _backward)

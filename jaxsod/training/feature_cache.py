@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxsod import ops
 from jaxsod.config import Config
 from jaxsod.data.pipeline import Examples
 from jaxsod.errors import UserError
@@ -48,7 +49,7 @@ class FeatureCache:
         self._folder, self._examples = cache_dir() / "features" / key, examples
 
         variables = jax.device_put({"params": frozen["trunk"]})
-        compute = jax.jit(lambda variables, photo: trunk.apply(variables, normalise(photo[None])))
+        compute = ops.jit(lambda variables, photo: trunk.apply(variables, normalise(photo[None])))
         example = compute.eval_shape(variables, np.zeros((size, size, 3), np.uint8))
         self._shape = example.shape[1:]
 

@@ -11,6 +11,7 @@ import numpy as np
 import optax
 from jax.sharding import Mesh, PartitionSpec
 
+from jaxsod import ops
 from jaxsod.config import Config
 from jaxsod.models import Network, Variables
 from jaxsod.training.losses import Scalar, total_loss
@@ -101,7 +102,7 @@ def make_mesh() -> Mesh:
 def compile_step(
     config: Config, optimizer: optax.GradientTransformation, mesh: Mesh
 ) -> Callable[[TrainState, Batch], tuple[TrainState, Metrics]]:
-    """`train_step` with the batch split over `mesh`. It reuses the old state's memory."""
+    """`train_step` with the batch split over `mesh`. It may overwrite the old state."""
     step: Any = functools.partial(train_step, config=config, optimizer=optimizer)
     if mesh.size > 1:
         step = jax.shard_map(
@@ -111,4 +112,5 @@ def compile_step(
             out_specs=PartitionSpec(),
             check_vma=False,  # gradients stay per device until the step averages them, as in pmap
         )
-    return jax.jit(step, donate_argnums=0)
+    # On a CPU, XLA would first copy every weight that it is to overwrite.
+    return ops.jit(step, donate_argnums=() if jax.default_backend() == "cpu" else 0)

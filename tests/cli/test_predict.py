@@ -6,7 +6,6 @@ from PIL import Image, ImageCms
 
 from jaxsod import images, load
 from jaxsod.data.scenes import scene
-from jaxsod.inference import detector
 
 PHOTO = scene(3)[0]
 
@@ -86,15 +85,15 @@ def test_a_corrupt_photo_is_named_and_the_rest_are_finished(predict):
     assert files("out") == ["a.png", "c.png"]
 
 
-def test_any_shape_works_and_compiles_nothing_new(predict):
+def test_any_shape_works_and_compiles_nothing_new(predict, trained_run):
     save("first.png")
     predict("first.png", "--out", "first")
-    compiled, shapes = detector._forward._cache_size(), [(1, 1), (30, 10_000), (700, 1), (90, 70)]
+    compiled, shapes = load(trained_run)._forward._cache_size(), [(1, 1), (30, 10_000), (700, 1), (90, 70)]
     for i, shape in enumerate(shapes):
         save(f"photos/{i}.png", images.resize(PHOTO, *shape) * (i != 3))
     predict("photos", "--out", "out", "--output", "cutout")
     assert [read(f"out/{i}.png").shape for i in range(4)] == [(*shape, 4) for shape in shapes]
-    assert detector._forward._cache_size() == compiled
+    assert load(trained_run)._forward._cache_size() == compiled
 
 
 def test_a_transparent_pixel_stays_transparent(trained_run):
