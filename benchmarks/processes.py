@@ -18,7 +18,9 @@ class Cost:
     output: str
 
 
-def measure(command: Sequence[object], folder: Path | None = None, cores: int | None = None) -> Cost:
+def measure(
+    command: Sequence[object], folder: Path | None = None, cores: int | None = None
+) -> Cost:
     chosen = sorted(os.sched_getaffinity(0))[:cores]
     started, peak = time.perf_counter(), 0
     process = subprocess.Popen(

@@ -43,7 +43,9 @@ def generated_pair(seed: int) -> list[np.ndarray]:
     return [np.uint8(255) * (mask > 128), cv2.GaussianBlur(saliency, (0, 0), 3)]
 
 
-def write_pairs(folder: Path, count: int, source: Path | None, size: tuple[int, int] | None) -> None:
+def write_pairs(
+    folder: Path, count: int, source: Path | None, size: tuple[int, int] | None
+) -> None:
     """Up to 5,000 different pairs, repeated as links under other names."""
     real = sorted((source / "masks").iterdir()) if source else []
     distinct = min(count, len(real) or 500, 5000)
@@ -67,7 +69,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--source", type=Path)
     source = parser.parse_args().source
-    print("| Pairs | Cores | PySODMetrics | jaxsod | Ratio | jaxsod's memory |\n|---" + "|--:" * 5 + "|")
+    print(
+        "| Pairs | Cores | PySODMetrics | jaxsod | Ratio | jaxsod's memory |\n|---"
+        + "|--:" * 5
+        + "|"
+    )
     for count, size in ((5000, None), (20, None), (20, (2160, 3840)), (50_000, None)):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -82,7 +88,16 @@ def main() -> None:
                         assert abs(scores[metric] - value) < 1e-6, metric
                     columns[::2] = f"{peer.seconds:.2f} s", f"{peer.seconds / ours.seconds:.1f}×"
                 label = f"{count:,}" + " at 4K" * bool(size)
-                print("", label, cores, *columns, f"{ours.megabytes:.0f} MB", "", sep=" | ", flush=True)
+                print(
+                    "",
+                    label,
+                    cores,
+                    *columns,
+                    f"{ours.megabytes:.0f} MB",
+                    "",
+                    sep=" | ",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

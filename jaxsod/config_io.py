@@ -76,7 +76,7 @@ def from_dict(kind: Any, settings: Any, source: str) -> Any:
 
 
 def flatten(config: Any, prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for field in dataclasses.fields(config):
         name, value = prefix + field.name, getattr(config, field.name)
         flat |= flatten(value, f"{name}.") if dataclasses.is_dataclass(value) else {name: value}

@@ -57,7 +57,7 @@ def tiny():
 
 @pytest.fixture(scope="session")
 def trained_run(tmp_path_factory, tiny, private_cache):
-    """A finished run of tiny.py, beside its training folder `pairs` and its test folder `unseen`."""
+    """A finished run of tiny.py, with its training folder `pairs` and test folder `unseen`."""
     root = tmp_path_factory.mktemp("trained")
     write_scenes(root / "pairs", range(12))
     write_scenes(root / "unseen", range(100, 105))

@@ -1,6 +1,5 @@
 import pytest
 
-from jaxsod import UserError
 from jaxsod.config import Config
 from jaxsod.config_io import config_names, from_dict, load_config, to_dict, with_overrides
 from jaxsod.runs.folder import default_workdir

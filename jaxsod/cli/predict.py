@@ -10,7 +10,7 @@ from jaxsod import runtime
 from jaxsod.cli import options
 from jaxsod.errors import UserError
 from jaxsod.inference.detector import Detector
-from jaxsod.inference.predict import Colour, plan, predict
+from jaxsod.inference.predict import Colour, Output, plan, predict
 from jaxsod.runs.loading import DEFAULT_MODEL, load_model
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output = arguments.output or ("cutout" if arguments.background else "mask")
+    output: Output = arguments.output or ("cutout" if arguments.background else "mask")
     if arguments.background and output != "cutout":
         raise UserError("--background goes with --output cutout.")
     jobs = plan(arguments.inputs, arguments.out, arguments.overwrite)

@@ -41,7 +41,7 @@ def count(saliency: Pixels, foreground: Pixels, parts: list[Window]) -> Counts:
             planes = [sides[top : top + step], values[top : top + step]]
             tally += cv2.calcHist(planes, [0, 1], None, [2, 256], [0, 2, 0, 256])
 
-    low, high = pixels.any(axis=(0, 1)).nonzero()[0][[0, -1]]
+    low, high = np.flatnonzero(pixels.any(axis=(0, 1)))[[0, -1]]
     levels = _VALUES
     if low != high:  # in float64 and in this order: any other picks other bins for the curves
         levels = ((_VALUES - _VALUES[low]) / (_VALUES[high] - _VALUES[low])).clip(0, 1)

@@ -91,7 +91,7 @@ def _nearest_foreground(foreground: Pixels, distance: np.ndarray) -> tuple[np.nd
     rows = band // width
     squared = (distance[rows, band - rows * width] ** 2 + 0.5).astype(np.intp)
 
-    padded = cv2.copyMakeBorder(foreground, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=0)
+    padded = cv2.copyMakeBorder(foreground, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_CONSTANT)
     origins = band + 2 * _MARGIN * rows + _MARGIN * (padded.shape[1] + 1)
     candidates = (_OFFSETS @ (padded.shape[1], 1)).take(squared, axis=1) + origins
     rank = np.arange(8, 0, -1, dtype=np.uint8)[:, None]

@@ -14,7 +14,7 @@ from jaxsod.models.encoders import ENCODERS
 from jaxsod.models.layers import Features, Logits, batch_norm
 from jaxsod.models.sdcnet import SDCNet
 
-Images = UInt8[Array, "batch height width 3"]
+Images = UInt8[Array | np.ndarray, "batch height width 3"]
 
 # A decoder is built as `decoder(config, norm)` and called with the feature maps and the image size.
 DECODERS: dict[str, Callable[..., nn.Module]] = {"aanet": AANet, "sdcnet": SDCNet}

@@ -7,4 +7,16 @@ from jaxsod.ops.pooling import max_pool
 from jaxsod.ops.resizing import resize
 from jaxsod.ops.transformer import attention, gelu, linear
 
-__all__ = ["attention", "batch_norm", "conv", "conv_transpose", "gelu", "jit", "linear", "max_pool", "normalise", "plain", "resize"]
+__all__ = [
+    "attention",
+    "batch_norm",
+    "conv",
+    "conv_transpose",
+    "gelu",
+    "jit",
+    "linear",
+    "max_pool",
+    "normalise",
+    "plain",
+    "resize",
+]

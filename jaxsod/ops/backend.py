@@ -26,7 +26,7 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
     return jax.jit(function, **options)
 
 
-def unfused(function: Callable[..., jax.Array], *arrays: Any) -> jax.Array:
+def unfused(function: Callable[..., Any], *arrays: Any) -> jax.Array:
     """Runs `function` as a loop of its own.
 
     XLA's CPU backend merges a loop with the reshapes and loops around it, then fails to vectorise

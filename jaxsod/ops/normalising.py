@@ -15,7 +15,9 @@ Channels = Float[Array, " channels"]
 EPSILON = 1e-5
 
 
-def normalise(x: Features, mean: Channels, var: Channels, scale: Channels, bias: Channels) -> Features:
+def normalise(
+    x: Features, mean: Channels, var: Channels, scale: Channels, bias: Channels
+) -> Features:
     gain = scale * jax.lax.rsqrt(var + EPSILON)
     return (x * gain + (bias - mean * gain)).astype(x.dtype)
 
@@ -24,9 +26,9 @@ def normalise(x: Features, mean: Channels, var: Channels, scale: Channels, bias:
 def batch_norm(
     x: Features, scale: Channels, bias: Channels, axis_name: str | None = None
 ) -> tuple[Features, Channels, Channels]:
-    """`x` normalised by its own mean and variance over all devices of `axis_name`, and those two."""
-    y, *moments = (_tuned if tuned_for_cpu() else _batch_norm)(x, scale, bias, axis_name)
-    return y, *jax.lax.stop_gradient(moments)
+    """`x` normalised by its mean and variance over all devices of `axis_name`, and those two."""
+    y, mean, var = (_tuned if tuned_for_cpu() else _batch_norm)(x, scale, bias, axis_name)
+    return y, jax.lax.stop_gradient(mean), jax.lax.stop_gradient(var)
 
 
 def _mean_product(*factors: Features) -> Channels:

@@ -28,7 +28,7 @@ def uses_cache(config: Config) -> bool:
     """Whether the config caches features. Refuses an augmentation that the cache cannot follow."""
     if not (ENCODERS[config.model.encoder].trunk and config.data.cache_features):
         return False
-    changes = [name for name in config.data.augment if name != "flip"]
+    changes: list[str] = [name for name in config.data.augment if name != "flip"]
     if changes := changes + ["crop"] * bool(config.data.crop):
         raise UserError(
             f"The feature cache holds only plain and flipped views, so it cannot follow "

@@ -32,7 +32,7 @@ def bce_iou(logits: Maps, masks: Maps, weights: Maps | None = None) -> Scalar:
 
 
 def edge_weighted(logits: Maps, masks: Maps) -> Scalar:
-    """BCE + IoU in which pixels unlike their surroundings count up to six times (Wei et al., 2020)."""
+    """BCE + IoU in which pixels unlike their neighbours count up to sixfold (Wei et al., 2020)."""
     down, across = (_box_filter(side, radius=15) for side in masks.shape[1:])
     return bce_iou(logits, masks, 1 + 5 * abs(down @ masks @ across.T - masks))
 

@@ -88,7 +88,10 @@ def test_a_corrupt_photo_is_named_and_the_rest_are_finished(predict):
 def test_any_shape_works_and_compiles_nothing_new(predict, trained_run):
     save("first.png")
     predict("first.png", "--out", "first")
-    compiled, shapes = load(trained_run)._forward._cache_size(), [(1, 1), (30, 10_000), (700, 1), (90, 70)]
+    compiled, shapes = (
+        load(trained_run)._forward._cache_size(),
+        [(1, 1), (30, 10_000), (700, 1), (90, 70)],
+    )
     for i, shape in enumerate(shapes):
         save(f"photos/{i}.png", images.resize(PHOTO, *shape) * (i != 3))
     predict("photos", "--out", "out", "--output", "cutout")

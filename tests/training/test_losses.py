@@ -21,10 +21,23 @@ def test_sdcnet_is_equations_3_to_6():
 
 
 def test_iou_adds_the_share_that_does_not_overlap():
-    mask, logits = np.zeros((2, 1, 100, 100))
+    mask, logits = np.zeros((2, 1, 100, 100), np.float32)
     mask[:, :50], logits[:] = 1, np.where(np.arange(100) < 50, 30, -30)
     extra = total_loss("bce_iou", [1], [logits], mask) - total_loss("bce", [1], [logits], mask)
     assert extra == pytest.approx(2 / 3, abs=1e-3)
+
+
+def test_edge_weights_make_the_same_error_dearer_at_an_edge():
+    mask = np.zeros((1, 100, 100), np.float32)
+    mask[:, :50] = 1
+
+    def loss(name, wrong_row):
+        logits = 20 * mask - 10
+        logits[:, wrong_row] *= -1
+        return total_loss(name, [1], [logits], mask)
+
+    assert loss("bce_iou", 49) == pytest.approx(loss("bce_iou", 5))
+    assert loss("edge_weighted", 49) / loss("edge_weighted", 5) == pytest.approx(1 + 5 * 15 / 31, 0.01)
 
 
 def test_too_few_weights_are_refused():

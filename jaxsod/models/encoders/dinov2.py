@@ -43,8 +43,8 @@ class Block(nn.Module):
     def __call__(self, x: Tokens) -> Tokens:
         width = x.shape[-1]
         y = nn.LayerNorm(1e-6, name="norm1")(x)
-        qkv = [Dense(width, self.dtype, name=name)(y) for name in ("query", "key", "value")]
-        y = Dense(width, self.dtype, name="out")(ops.attention(*qkv, self.heads, self.dtype))
+        q, k, v = (Dense(width, self.dtype, name=name)(y) for name in ("query", "key", "value"))
+        y = Dense(width, self.dtype, name="out")(ops.attention(q, k, v, self.heads, self.dtype))
         x += y * self.param("scale1", nn.initializers.ones, (width,))
 
         y = Dense(self.expansion * width, self.dtype, name="fc1")(
