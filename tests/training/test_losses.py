@@ -37,7 +37,9 @@ def test_edge_weights_make_the_same_error_dearer_at_an_edge():
         return total_loss(name, [1], [logits], mask)
 
     assert loss("bce_iou", 49) == pytest.approx(loss("bce_iou", 5))
-    assert loss("edge_weighted", 49) / loss("edge_weighted", 5) == pytest.approx(1 + 5 * 15 / 31, 0.01)
+    assert loss("edge_weighted", 49) / loss("edge_weighted", 5) == pytest.approx(
+        1 + 5 * 15 / 31, 0.01
+    )
 
 
 def test_too_few_weights_are_refused():

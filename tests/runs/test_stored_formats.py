@@ -1,0 +1,55 @@
+"""What earlier releases wrote must still open. Never regenerate these fixtures: add new ones."""
+
+import shutil
+from pathlib import Path
+
+import chex
+import jax
+import numpy as np
+import pytest
+
+import jaxsod
+from jaxsod import images
+from jaxsod.runs.checkpoints import Checkpoints
+from jaxsod.runs.folder import RunFolder
+from jaxsod.runs.formats import FORMAT_VERSION
+from jaxsod.training.optimizers import make_optimizer
+from jaxsod.training.start import restored_state
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def stored(pattern):
+    paths = sorted(FIXTURES.glob(f"format-*/{pattern}/"))
+    return pytest.mark.parametrize(
+        "folder", paths, ids=lambda path: f"{path.parent.name}/{path.name}"
+    )
+
+
+def test_the_current_format_has_fixtures():
+    names = [path.name for path in FIXTURES.glob(f"format-{FORMAT_VERSION}/*/")]
+    assert {name.partition("-")[0] for name in names} == {"run", "export"}
+
+
+@stored("*")
+def test_a_model_gives_the_map_that_it_gave_then(folder):
+    expected = images.read_map(folder.with_suffix(".png"))
+    saliency = jaxsod.load(folder)(FIXTURES / "photo.png")
+    assert expected.std() > 10
+    np.testing.assert_allclose(255 * saliency, expected, atol=1)
+
+
+@stored("run-*")
+def test_a_run_opens_whole(folder, tmp_path):
+    run = RunFolder(shutil.copytree(folder, tmp_path / "run"))
+    config, checkpoints = run.config(), Checkpoints(run.checkpoints, writable=True)
+    run.check_can_hold(config)
+    assert len(run.data().trained_on) == 400
+    assert checkpoints.best() == checkpoints.latest() == config.max_steps
+
+    optimizer = make_optimizer(config.optimizer, config.max_steps)
+    here = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+    state = restored_state(config, optimizer, checkpoints, config.max_steps, here)
+    chex.assert_tree_all_finite(state)
+    counts = [leaf for leaf in jax.tree.leaves(state.optimizer_state) if not leaf.ndim]
+    assert {int(count) for count in counts} == {config.max_steps}
