@@ -31,7 +31,9 @@ def load(
     """
     from jaxsod.inference.detector import Detector
     from jaxsod.runs.loading import DEFAULT_MODEL, load_model
+    from jaxsod.runtime import cache_compilations
 
+    cache_compilations()
     return Detector(load_model(DEFAULT_MODEL if model is None else model, encoder_weights))
 
 

@@ -39,7 +39,7 @@ class Truth:
 
 def open_truth(name: str, data_dir: Path | None) -> Truth:
     """A benchmark, a folder of masks, or a folder of pairs."""
-    if is_built_in(name):
+    if is_built_in(name) and not Path(name).is_dir():
         found = open_set(name, data_dir, download=True)
         masks = {pair.name: pair.mask for pair in found.pairs}
         photos = {pair.name: pair.photo for pair in found.pairs}

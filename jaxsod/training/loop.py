@@ -134,7 +134,9 @@ class _Trainer:
         split = NamedSharding(self.mesh, PartitionSpec(AXIS))
         hosts = jax.process_index(), jax.process_count()
         batches = training_batches(self.examples, config, self.first_step, *hosts, self.features)
-        running = None  # a step is read only once the next is under way, so the device never waits
+        # A step's loss is read only once the next is under way, so that a GPU never waits. A CPU
+        # would gain nothing by that, and would hold the working memory of both.
+        running, overlapping = None, jax.default_backend() != "cpu"
 
         for step, batch in zip(
             range(self.first_step + 1, self.total_steps + 1), batches, strict=False
@@ -150,9 +152,10 @@ class _Trainer:
             validating = last or step % self.validate_every == 0
             stopping = should_stop(step)
             saving = validating or stopping or step % config.checkpoint_every == 0
-            if saving:
+            if saving or not overlapping:
                 self._finish(*running)
                 running = None
+            if saving:
                 self._save(step, validating)
             if stopping:
                 break

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import jaxsod
-from jaxsod import images
 from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.formats import FORMAT_VERSION
@@ -33,10 +32,10 @@ def test_the_current_format_has_fixtures():
 
 @stored("*")
 def test_a_model_gives_the_map_that_it_gave_then(folder):
-    expected = images.read_map(folder.with_suffix(".png"))
+    expected = np.load(folder.with_suffix(".npy"))
     saliency = jaxsod.load(folder)(FIXTURES / "photo.png")
-    assert expected.std() > 10
-    np.testing.assert_allclose(255 * saliency, expected, atol=1)
+    assert expected.std() > 0.01
+    np.testing.assert_allclose(saliency, expected, atol=2e-4)
 
 
 @stored("run-*")
