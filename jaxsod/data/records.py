@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import logging
 import os
 import shutil
@@ -27,7 +28,7 @@ class _LocalInfo(tfds.core.DatasetInfo):
         """TFDS would look for this set in Google's cloud, sending its name there."""
 
 
-class SalientObjects(tfds.core.GeneratorBasedBuilder):
+class SalientObjects(tfds.core.ShardBasedBuilder):
     """Photos and their masks, from a row of the benchmark table or from a user's folder.
 
     Masks are stored as 8-bit grey. A pair with a side above `longest` is shrunk, so that an epoch
@@ -56,10 +57,14 @@ class SalientObjects(tfds.core.GeneratorBasedBuilder):
             disable_shuffling=True,  # so that record i is pair i
         )
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
-        return {"pairs": self._generate_examples()}
+    def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, Any]:
+        # TFDS holds a shard in memory while it writes it, and a reader keeps every shard open.
+        count, examples = len(self._source.pairs), self._examples()
+        size = max(256, count // 200)
+        bounded = [lambda: itertools.islice(examples, size)] * ((count - 1) // size)
+        return {"pairs": [*bounded, lambda: examples]}
 
-    def _generate_examples(self) -> Iterator[tuple[int, dict[str, bytes]]]:
+    def _examples(self) -> Iterator[tuple[int, dict[str, bytes]]]:
         pairs, problems = self._source.pairs, []
         examples = thread_map(self._example, pairs)
         for index, example in enumerate(progress(examples, f"Preparing {self._name}", len(pairs))):
@@ -78,7 +83,7 @@ class SalientObjects(tfds.core.GeneratorBasedBuilder):
         if scale < 1:
             size = [max(1, round(side * scale)) for side in mask.shape]
             pixels, mask = images.resize(photo.visible(), *size), images.resize(mask, *size)
-            encoded = images.encode(pixels)
+            encoded = images.encode(pixels, "JPEG", quality=97, subsampling=0)
         else:
             encoded = pair.photo.read_bytes()
         return {"name": os.fsencode(pair.name), "image": encoded, "mask": images.encode(mask)}
@@ -95,10 +100,13 @@ class Records:
         def fill(folder: Path) -> None:
             log.info("Checking and preparing %s", pairs.name)
             tfds.disable_progress_bar()
-            with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints of a download
-                SalientObjects(pairs, longest, folder).download_and_prepare(
-                    download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-                )
+            offline = tfds.download.DownloadConfig(try_download_gcs=False)
+            builder = SalientObjects(pairs, longest, folder)
+            try:
+                with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints of a download
+                    builder.download_and_prepare(download_config=offline)
+            except RuntimeError as error:  # how ArrayRecord reports a full disk
+                raise UserError(f"Records could not be written in {parent}: {error}") from error
             for stale in parent.glob("[!.]*"):
                 shutil.rmtree(stale, ignore_errors=True)
 

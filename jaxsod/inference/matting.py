@@ -111,7 +111,8 @@ def cut_out(photo: Rgb, alpha: Grey, coarse: Plane) -> UInt8[np.ndarray, "height
         near_edge = _ramp(sides.enlarge(sides.edge, window), 0.1, 0.5)
         blended = (1 - share).clip(0, 1) * _ramp(opacity, 0.99, 0.9) * near_edge
         cleaned = photo[window] + blended[..., None] * span
-        front, own = sides.enlarge(sides.front, window), _ramp(opacity, 0.03, 0.3)[..., None]
+        own = _ramp(opacity, 0.03, 0.031 + 0.27 * near_edge)[..., None]
+        front = sides.enlarge(sides.front, window)
         rgba[window][..., :3] = (front + own * (cleaned - front) + 0.5).clip(0, 255)
     return rgba
 
