@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-from pathlib import Path
 
 from jaxsod.cli import options
 from jaxsod.runs.exported import write_model
@@ -13,7 +12,9 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, default=None)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument(
+        "--out", type=options.out_folder, required=True, metavar="DIR", help="a new folder"
+    )
     parser.add_argument(
         "--without-encoder",
         action="store_true",

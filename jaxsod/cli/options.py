@@ -12,6 +12,15 @@ def folder(text: str) -> Path:
     return path
 
 
+def out_folder(text: str) -> Path:
+    """Checked now, so that no work is done whose result cannot be saved."""
+    path = Path(text).expanduser()
+    nearest = next(p for p in (path, *path.absolute().parents) if p.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise argparse.ArgumentTypeError(f"{nearest} is not a folder that you can write to")
+    return path
+
+
 def positive(text: str) -> int:
     if not text.isdigit() or not int(text):
         raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")

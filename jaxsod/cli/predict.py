@@ -22,7 +22,9 @@ def colour(text: str) -> Colour:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="photos or folders")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the PNG files")
+    parser.add_argument(
+        "--out", type=options.out_folder, required=True, metavar="DIR", help="for the PNG files"
+    )
     options.add_model(parser, default=DEFAULT_MODEL)
     parser.add_argument("--output", choices=("mask", "cutout", "overlay"), help="default: mask")
     parser.add_argument(

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_data_dir(parser)
     parser.add_argument(
         "--out",
-        type=Path,
+        type=options.out_folder,
         default="scores",
         metavar="DIR",
         help="the report folder (default: scores)",

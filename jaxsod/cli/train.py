@@ -1,7 +1,6 @@
 """`jaxsod train`."""
 
 import argparse
-from pathlib import Path
 
 from jaxsod import config_io
 from jaxsod.cli import options
@@ -21,7 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"a Python file, or one of {', '.join(config_io.config_names())}",
     )
     parser.add_argument(
-        "--workdir", type=Path, metavar="DIR", help="the run folder (default: runs/<config>)"
+        "--workdir",
+        type=options.out_folder,
+        metavar="DIR",
+        help="the run folder (default: runs/<config>)",
     )
     options.add_data_dir(parser)
     parser.add_argument("--init-from", metavar="MODEL", help="fine-tune this model")

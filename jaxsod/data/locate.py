@@ -34,8 +34,8 @@ def locate(benchmark: Benchmark, data_dir: Path | None, download: bool) -> Pairi
             problem += f" {error}"
     fetch = benchmark.by_hand or f"Fetch {' and '.join(a.url for a in benchmark.archives)}"
     raise SetNotFoundError(
-        f"{problem}\n{fetch}. Put it in {data_dir or 'a folder named with --data-dir'}, as an "
-        f"archive or unpacked, with the photos in {benchmark.photos}/ and the masks in "
+        f"{problem}\n{fetch}. Put it in {data_dir or 'a folder named with --data-dir'}, as a "
+        f"zip file or unpacked, with the photos in {benchmark.photos}/ and the masks in "
         f"{benchmark.masks}/."
     )
 

@@ -77,6 +77,13 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(predict):
     np.testing.assert_array_equal(read("photos/a.png"), PHOTO)
 
 
+def test_an_output_that_is_a_file_is_refused_at_once(predict, capsys):
+    save("a.png")
+    with pytest.raises(SystemExit):
+        predict("a.png", "--out", "a.png/masks")
+    assert "a.png is not a folder that you can write to" in capsys.readouterr().err
+
+
 def test_a_corrupt_photo_is_named_and_the_rest_are_finished(predict):
     for name in "abc":
         save(f"photos/{name}.jpg")

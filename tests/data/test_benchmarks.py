@@ -137,7 +137,7 @@ def test_a_dead_link_says_what_to_fetch_and_where_to_put_it(serve, tmp_path):
         open_set("duts_tr", tmp_path, download=True)
 
 
-@pytest.mark.parametrize("key", BENCHMARKS.keys() - DOWNLOADABLE)
+@pytest.mark.parametrize("key", sorted(BENCHMARKS.keys() - DOWNLOADABLE))
 def test_manual_sets_say_where_they_come_from(tmp_path, key):
     with pytest.raises(UserError, match=rf"(?s)Fetch.*http.*Put it in {tmp_path}"):
         open_set(key, tmp_path, download=True)
