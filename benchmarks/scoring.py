@@ -88,16 +88,8 @@ def main() -> None:
                         assert abs(scores[metric] - value) < 1e-6, metric
                     columns[::2] = f"{peer.seconds:.2f} s", f"{peer.seconds / ours.seconds:.1f}×"
                 label = f"{count:,}" + " at 4K" * bool(size)
-                print(
-                    "",
-                    label,
-                    cores,
-                    *columns,
-                    f"{ours.megabytes:.0f} MB",
-                    "",
-                    sep=" | ",
-                    flush=True,
-                )
+                row = " | ".join([label, str(cores), *columns, f"{ours.megabytes:.0f} MB"])
+                print(f"| {row} |", flush=True)
 
 
 if __name__ == "__main__":
