@@ -2,7 +2,7 @@
 
     jaxsod train --config aanet_dino --data-dir DIR
 
-On two cores, 20 minutes to cache 23 GB of features and 40 minutes to train. To fine-tune it:
+On two cores, about 20 minutes to cache 23 GB of features and 40 to train. To fine-tune it:
 
     jaxsod train --config aanet_dino --init-from aanet_dino --config.data.train=my_pairs
 """

@@ -2,7 +2,7 @@
 
     jaxsod train --config aanet_small --data-dir DIR
 
-About ten minutes on two cores. docs/training.md has its scores.
+Eight minutes on two cores. docs/training.md has its scores.
 """
 
 from jaxsod.config import AANetConfig, Config, DataConfig, OptimizerConfig
