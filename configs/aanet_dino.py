@@ -22,7 +22,7 @@ config = Config(
         warmup=0.02,
         beta2=0.99,
         weight_decay=0.1,
-        fine_tune_rate_scale=0.1,
+        fine_tune_rate_scale=0.4,
     ),
     loss="edge_weighted",
     epochs=4,
