@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import chex
+import jax
 import numpy as np
 import pytest
 
@@ -195,3 +196,17 @@ def test_leaks_into_a_test_set_are_reported_or_refused(jaxsod, pairs, tiny):
     assert "12 training images are also in copy" in printed
     assert "12 training images are also in again" in printed
     assert "A test set must not choose the checkpoint" in printed
+
+
+def test_the_choices_made_for_a_gpu_give_the_same_run(
+    jaxsod, pairs, tiny, trained_run, monkeypatch
+):
+    """Plain ops, a donated state, overlapped steps and padded batches, here on the CPU."""
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    jax.clear_caches()
+    try:
+        jaxsod("train", "--config", tiny)
+    finally:
+        jax.clear_caches()
+    assert losses("runs/tiny") == pytest.approx(losses(trained_run), abs=1e-3)
+    assert validation_losses("runs/tiny") == pytest.approx(validation_losses(trained_run), abs=1e-3)
