@@ -5,7 +5,7 @@ import difflib
 import functools
 import json
 import runpy
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -83,15 +83,17 @@ def flatten(config: Any, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def changed_fields(old: Any, new: Any, ignored: Container[str]) -> list[tuple[str, Any, Any]]:
+    """The name, old value and new value of each field that differs."""
+    before, after = flatten(old), flatten(new)
+    fields = [(name, before.get(name), after.get(name)) for name in before | after]
+    return [(name, a, b) for name, a, b in fields if a != b and name not in ignored]
+
+
 def differences(old: Config, new: Config) -> list[str]:
     """A line for each field that differs and would change the trained weights."""
-    before, after = flatten(old), flatten(new)
     free = FREE_FIELDS | ({"epochs"} if old.max_steps and new.max_steps else set())
-    return [
-        f"{name}: {before.get(name)!r} -> {after.get(name)!r}"
-        for name in before | after
-        if name not in free and before.get(name) != after.get(name)
-    ]
+    return [f"{name}: {a!r} -> {b!r}" for name, a, b in changed_fields(old, new, free)]
 
 
 def _explain(error: pydantic.ValidationError, source: str) -> UserError:

@@ -73,7 +73,7 @@ def evaluate(detector: Detector, pairs: PairSet, maps_folder: Path | None = None
 
     def pictures(index: int) -> Pictures:
         photo, mask = pairs.source.read(pairs.pairs[index])
-        return photo.visible(), mask, images.quantise(detector(pairs.pairs[index].photo))
+        return photo.visible(), mask, images.quantise(detector.mask(photo, detector.logits(photo)))
 
     (scores,) = summarise(rows(), len(pairs.pairs))
     names = [pair.name for pair in pairs.pairs]

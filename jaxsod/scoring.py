@@ -48,11 +48,12 @@ def open_truth(name: str, data_dir: Path | None) -> Truth:
     files = _images_in(Path(name), "masks")
     photo_files, mask_files = pairs.split_by_role(files)
     paired = pairs.pair_files(photo_files, mask_files).pairs if mask_files else []
-    # A folder of masks alone may still hold a stray JPEG or two.
-    if 2 * len(paired) > len(photo_files) and photo_files.keys() != files.keys():
+    if 2 * len(paired) <= len(photo_files):
+        paired = []  # a folder of masks alone, perhaps with a stray JPEG or two
+    if paired and photo_files.keys() != files.keys():
         files = mask_files
     masks = {key: pairs.lossless(paths) for key, paths in files.items()}
-    photo_of = {pair.mask: pair.photo for pair in paired if 2 * len(paired) > len(photo_files)}
+    photo_of = {pair.mask: pair.photo for pair in paired}
     photos = {key: photo_of[mask] for key, mask in masks.items() if mask in photo_of}
     dataset = Path(name).resolve()
     label = dataset.parent.name if pairs.is_only_a_role(dataset.name) else dataset.name

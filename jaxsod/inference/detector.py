@@ -48,12 +48,15 @@ class Detector:
     def __call__(self, image: ImageSource) -> Mask:
         """The probability that each pixel of the upright photo is salient."""
         photo = images.read_photo(image)
-        return self.mask(photo, self._logits([self.network_input(photo)])[0])
+        return self.mask(photo, self.logits(photo))
 
     def cutout(self, image: ImageSource) -> Rgba:
         """The upright photo, with its background transparent."""
         photo = images.read_photo(image)
-        return self.cut(photo, self._logits([self.network_input(photo)])[0])
+        return self.cut(photo, self.logits(photo))
+
+    def logits(self, photo: Photo) -> Coarse:
+        return self._logits([self.network_input(photo)])[0]
 
     def network_input(self, photo: Photo) -> Rgb:
         return images.resize(photo.visible(), self.model.size, self.model.size)

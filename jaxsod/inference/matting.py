@@ -28,7 +28,7 @@ class _Sides:
     """The colours on both sides of every edge, worked out at the network's size."""
 
     def __init__(self, photo: Rgb, coarse: Plane) -> None:
-        self._photo, self._coarse = photo, coarse
+        self._photo = photo
         # Sampled, not averaged: the spread must show the texture that single pixels have.
         small = cv2.resize(photo, coarse.shape[::-1]).astype(np.float32)
         square = np.ones((2 * _REACH + 1,) * 2, np.uint8)

@@ -59,6 +59,12 @@ def read_model(folder: Path) -> TrainedModel:
     found = {name: t.shape for name, t in tensors.items() if not name.startswith("frozen/")}
     if found != {name: tensor.shape for name, tensor in wanted.items()}:
         raise UserError(f"{folder / WEIGHTS} belongs to another network than {path} describes.")
-    variables = unflatten_dict(tensors, sep="/")
-    name, (config, size, step, test_sets) = folder.resolve().name, vars(settings).values()
-    return TrainedModel(name, config, size, variables, step, trained_on, test_sets)
+    return TrainedModel(
+        name=folder.resolve().name,
+        config=settings.model,
+        size=settings.size,
+        variables=unflatten_dict(tensors, sep="/"),
+        step=settings.step,
+        trained_on=trained_on,
+        test_sets=settings.test_sets,
+    )

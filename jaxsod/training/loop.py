@@ -49,14 +49,14 @@ def train(config: Config, workdir: Path, data_dir: Path | None = None) -> None:
 class _Trainer:
     def __init__(self, config: Config, run: RunFolder, data_dir: Path | None) -> None:
         self.config, self.folder, cached = config, run, uses_cache(config)
-        resuming = bool(run.saved_steps())
-        if resuming and data_dir is None and (recorded := run.data().data_dir):
-            data_dir = Path(recorded)
+        earlier = run.data() if run.saved_steps() else None  # only a run that resumes has one
+        if earlier and earlier.data_dir and data_dir is None:
+            data_dir = Path(earlier.data_dir)
         self.data = open_run_data(config.data, data_dir)
-        if resuming and run.data().fingerprint != self.data.fingerprint:
+        if earlier and earlier.fingerprint != self.data.fingerprint:
             raise UserError(
                 f"The training or validation files have changed since {run.path} began (it had "
-                f"{run.data().train} pairs). Restore them to resume it, or give another --workdir."
+                f"{earlier.train} pairs). Restore them to resume it, or give another --workdir."
             )
         self.examples = Examples(self.data.train, config.data)
 
@@ -68,14 +68,14 @@ class _Trainer:
         self.optimizer, self.mesh = make_optimizer(settings, self.total_steps), make_mesh()
 
         replicated = NamedSharding(self.mesh, PartitionSpec())
-        if resuming:
-            seen, self.frozen = frozenset(run.data().trained_on), frozen_variables(config.model)
+        if earlier:
+            seen, self.frozen = frozenset(earlier.trained_on), frozen_variables(config.model)
         else:
             variables, seen = start.first_variables(config)
             self.frozen = {"frozen": variables.pop("frozen")} if "frozen" in variables else {}
         self.checkpoints = Checkpoints(run.checkpoints, writable=True)
         self.first_step = self.checkpoints.latest() or 0
-        if resuming:
+        if earlier:
             self.state = start.restored_state(
                 config, self.optimizer, self.checkpoints, self.first_step, replicated
             )

@@ -21,12 +21,10 @@ def first_variables(config: Config) -> tuple[Variables, frozenset[str]]:
     if not config.init_from:
         return initial_variables(config.model, config.seed), frozenset()
     model = load_model(config.init_from, config.model.encoder_weights)
-    theirs, ours = config_io.flatten(model.config), config_io.flatten(config.model)
+    free = ("pretrained", "encoder_weights", "loss_weights")
     changes = [
-        f"model.{name}: {theirs.get(name)!r} there, {ours.get(name)!r} here"
-        for name in theirs | ours
-        if theirs.get(name) != ours.get(name)
-        and name not in ("pretrained", "encoder_weights", "loss_weights")
+        f"model.{name}: {theirs!r} there, {ours!r} here"
+        for name, theirs, ours in config_io.changed_fields(model.config, config.model, free)
     ]
     if changes:
         raise UserError(

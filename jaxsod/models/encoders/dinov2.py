@@ -6,15 +6,14 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
 from jaxsod import ops
 from jaxsod.models.layers import Features
+from jaxsod.ops.transformer import Tokens
 
 PATCH = 14
 _WIDTH, _HEADS, _TRAINED_GRID = 384, 6, 37
-
-Tokens = Float[Array, "batch tokens channels"]
 
 
 class Dense(nn.Module):
