@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from flax.traverse_util import flatten_dict
 from torch import Tensor, nn
 from torch.nn import functional
 
-from jaxsod.models.encoders import resnet
-
 relu = functional.relu_
+
+
+def normalise(images: np.ndarray) -> Tensor:
+    """From 8-bit NHWC to ImageNet's range, as channels-last NCHW."""
+    mean, std = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+    return ((torch.tensor(images) / 255 - mean) / std).permute(0, 3, 1, 2)
 
 
 def conv(inputs: int, outputs: int, size: int = 1, stride: int = 1, **options: Any) -> nn.Conv2d:
@@ -223,6 +226,11 @@ class Network(nn.Module):
 
     def load_variables(self, variables: dict[str, Any]) -> "Network":
         """Takes the weights of the same network in jaxsod."""
+        # Imported here, so that a process that only times a twin does not hold JAX.
+        from flax.traverse_util import flatten_dict
+
+        from jaxsod.models.encoders import resnet
+
         names = {"kernel": "weight", "scale": "weight", "mean": "running_mean"}
         names["var"] = "running_var"
         state = {}

@@ -1,6 +1,7 @@
 """The TFDS builder, which checks a set once and stores it as ArrayRecord files."""
 
 import contextlib
+import functools
 import io
 import itertools
 import logging
@@ -20,6 +21,8 @@ from jaxsod.errors import UserError, raise_for_files
 from jaxsod.files import build_once, cache_dir, digest
 from jaxsod.parallel import progress, thread_map
 
+_SHARD_PIXELS = 2**23
+
 log = logging.getLogger(__name__)
 
 
@@ -31,26 +34,26 @@ class _LocalInfo(tfds.core.DatasetInfo):
 class SalientObjects(tfds.core.ShardBasedBuilder):
     """Photos and their masks, from a row of the benchmark table or from a user's folder.
 
-    Masks are stored as 8-bit grey. A pair with a side above `longest` is shrunk, so that an epoch
-    does not go on decoding camera files.
+    Both are stored as the pixels of a `size`×`size` square, so that no epoch decodes or resizes.
     """
 
-    VERSION = tfds.core.Version("1.0.0")  # raise it when the same files would give other records
+    VERSION = tfds.core.Version("2.0.0")  # raise it when the same files would give other records
 
-    def __init__(self, pairs: PairSet, longest: int, data_dir: Path) -> None:
-        self._name, self._source, self._longest = pairs.name, pairs.source, longest
+    def __init__(self, pairs: PairSet, size: int, data_dir: Path) -> None:
+        self._name, self._source, self._size = pairs.name, pairs.source, size
         super().__init__(data_dir=data_dir, file_format="array_record")
 
     def _info(self) -> tfds.core.DatasetInfo:
-        benchmark = self._source.benchmark
+        benchmark, square = self._source.benchmark, (self._size, self._size)
+        pixels = functools.partial(tfds.features.Tensor, dtype=np.uint8, encoding="bytes")
         return _LocalInfo(
             builder=self,
             description=f"{benchmark.title} ({benchmark.authors})" if benchmark else "Image pairs",
             features=tfds.features.FeaturesDict(
                 {
                     "name": tfds.features.Text(),
-                    "image": tfds.features.Image(shape=(None, None, 3)),
-                    "mask": tfds.features.Image(shape=(None, None, 1)),
+                    "image": pixels(shape=(*square, 3)),
+                    "mask": pixels(shape=square),
                 }
             ),
             supervised_keys=("image", "mask"),
@@ -60,11 +63,11 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
     def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, Any]:
         # TFDS holds a shard in memory while it writes it, and a reader keeps every shard open.
         count, examples = len(self._source.pairs), self._examples()
-        size = max(256, count // 200)
+        size = max(_SHARD_PIXELS // self._size**2, count // 200, 1)
         bounded = [lambda: itertools.islice(examples, size)] * ((count - 1) // size)
         return {"pairs": [*bounded, lambda: examples]}
 
-    def _examples(self) -> Iterator[tuple[int, dict[str, bytes]]]:
+    def _examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
         pairs, problems = self._source.pairs, []
         examples = thread_map(self._example, pairs)
         for index, example in enumerate(progress(examples, f"Preparing {self._name}", len(pairs))):
@@ -74,34 +77,33 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
                 yield index, example
         raise_for_files(problems)
 
-    def _example(self, pair: Pair) -> dict[str, bytes] | str:
+    def _example(self, pair: Pair) -> dict[str, Any] | str:
         try:
             photo, mask = self._source.read(pair)
         except UserError as error:
             return str(error)
-        scale = self._longest / max(mask.shape)
-        if scale < 1:
-            size = [max(1, round(side * scale)) for side in mask.shape]
-            pixels, mask = images.resize(photo.visible(), *size), images.resize(mask, *size)
-            encoded = images.encode(pixels, "JPEG", quality=97, subsampling=0)
-        else:
-            encoded = pair.photo.read_bytes()
-        return {"name": os.fsencode(pair.name), "image": encoded, "mask": images.encode(mask)}
+        return {
+            "name": os.fsencode(pair.name),
+            "image": images.resize(photo.visible(), self._size, self._size),
+            "mask": images.resize(mask, self._size, self._size),
+        }
 
 
 class Records:
     """Random access to the pairs of a set, resized to squares. Prepares them if need be."""
 
     def __init__(self, pairs: PairSet, size: int) -> None:
-        longest, self._size = max(1024, 2 * size), size
         origin = digest(os.fsencode(pairs.source.pairs[0].mask.parent.resolve()))
-        parent = cache_dir() / "records" / f"{origin}-{longest}"
+        parent = cache_dir() / "records" / f"{origin}-{size}px"
 
         def fill(folder: Path) -> None:
-            log.info("Checking and preparing %s", pairs.name)
+            gigabytes = len(pairs.source.pairs) * 4 * size**2 / 1e9
+            log.info(
+                "Checking and preparing %s: up to %.1f GB in %s", pairs.name, gigabytes, parent
+            )
             tfds.disable_progress_bar()
             offline = tfds.download.DownloadConfig(try_download_gcs=False)
-            builder = SalientObjects(pairs, longest, folder)
+            builder = SalientObjects(pairs, size, folder)
             try:
                 with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints of a download
                     builder.download_and_prepare(download_config=offline)
@@ -111,10 +113,7 @@ class Records:
                 shutil.rmtree(stale, ignore_errors=True)
 
         folder = build_once(parent / f"{pairs.source.fingerprint}-{SalientObjects.VERSION}", fill)
-        undecoded = dict.fromkeys(("image", "mask"), tfds.decode.SkipDecoding())
-        self._records = SalientObjects(pairs, longest, folder).as_data_source(
-            "pairs", decoders=undecoded
-        )
+        self._records = SalientObjects(pairs, size, folder).as_data_source("pairs")
         positions = {pair.name: i for i, pair in enumerate(pairs.source.pairs)}
         self._positions = [positions[pair.name] for pair in pairs.pairs]
 
@@ -122,7 +121,5 @@ class Records:
         return len(self._positions)
 
     def __getitem__(self, index: int) -> tuple[images.Rgb, images.Grey]:
-        record, size = self._records[self._positions[index]], (self._size, self._size)
-        photo = images.read_photo(record["image"]).visible()
-        mask = np.asarray(images.decode(record["mask"]))
-        return images.resize(photo, *size), images.resize(mask, *size)
+        record = self._records[self._positions[index]]
+        return record["image"], record["mask"]

@@ -30,17 +30,17 @@ class PFEM(nn.Module):
 
 
 class AAM(nn.Module):
-    """Adjacency auxiliary module (Eq. 2). `high` is already upsampled to the size of `low`."""
+    """Adjacency auxiliary module (Eq. 2). The paper's output is the concatenation of the pair."""
 
     norm: Norm
 
     @nn.compact
-    def __call__(self, low: Features, high: Features) -> Features:
-        def branch(x: Features, name: str) -> Features:
-            return self.norm(f"{name}_norm")(nn.relu(Conv(x.shape[-1], 3, name=name)(x)))
-
-        shared = branch(low, "low") * branch(high, "high")
-        return concat(high + shared, low + shared)
+    def __call__(self, low: Features, high: Features) -> tuple[Features, Features]:
+        width = low.shape[-1]
+        fine = self.norm("low_norm")(nn.relu(Conv(width, 3, name="low")(low)))
+        coarse = self.norm("high_norm")(nn.relu(Conv(width, 3, name="high")(high, up_to=low)))
+        shared = fine * coarse
+        return up(high, like=low) + shared, low + shared
 
 
 class AAMD(nn.Module):
@@ -50,10 +50,11 @@ class AAMD(nn.Module):
 
     @nn.compact
     def __call__(self, low: Features, high: Features) -> Features:
-        both = concat(high, low)
-        pooled = jnp.stack([both.max(axis=-1), both.mean(axis=-1)], axis=-1)
-        attention = nn.sigmoid(Conv(1, 7, name="attention")(pooled))
-        x = AAM(self.norm, name="aam")(low, high) + both * attention
+        both = up(high, like=low), low  # concatenated only at the end, which saves two copies
+        largest, mean = jnp.maximum(*both).max(axis=-1), jnp.add(*both).mean(axis=-1) / 2
+        attention = nn.sigmoid(Conv(1, 7, name="attention")(jnp.stack([largest, mean], axis=-1)))
+        fused = AAM(self.norm, name="aam")(low, high)
+        x = concat(fused[0] + both[0] * attention, fused[1] + both[1] * attention)
         return nn.relu(ConvNorm(self.norm, low.shape[-1], name="merge")(x))
 
 
@@ -82,7 +83,7 @@ class AANet(nn.Module):
             low = enhanced[level - 1]
             if config.aam:
                 high = self._match(enhanced[level], low, f"aam{level}")
-                low = AAM(self.norm, name=f"aam{level}")(low, high)
+                low = concat(*AAM(self.norm, name=f"aam{level}")(low, high))
             else:
                 low = Conv(2 * low.shape[-1], name=f"widen{level}")(low)
 
@@ -91,7 +92,7 @@ class AANet(nn.Module):
                 x = AAMD(self.norm, name=f"decoder{level}")(low, high)
             else:
                 plain = ConvNorm(self.norm, low.shape[-1], 3, name=f"decoder{level}")
-                x = nn.relu(plain(concat(high, low)))
+                x = nn.relu(plain(concat(up(high, like=low), low)))
 
             head = Conv(1, kernel_init=HEAD_INIT, name=f"head{level}")(x)
             logits.append(ops.resize(head.astype(jnp.float32), size)[..., 0])
@@ -99,10 +100,10 @@ class AANet(nn.Module):
 
     @nn.nowrap
     def _match(self, high: Features, low: Features, name: str) -> Features:
-        """Up(high). Only when levels differ in width, as the paper's do not, a 1×1 comes first."""
-        if high.shape[-1] != low.shape[-1]:
-            high = Conv(low.shape[-1], name=f"{name}_match")(high)
-        return up(high, like=low)
+        """A 1×1 convolution, only between levels that differ in width. The paper's do not."""
+        if high.shape[-1] == low.shape[-1]:
+            return high
+        return Conv(low.shape[-1], name=f"{name}_match")(high)
 
     @nn.nowrap
     def _widths(self, levels: int) -> tuple[int, ...]:

@@ -1,14 +1,17 @@
 """The layers that the networks are made of. Weights are float32; arithmetic follows the input."""
 
+import functools
 from collections.abc import Callable
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxsod import ops
 
 Features = Float[Array, "batch height width channels"]
+Channels = Float[Array, " channels"]
 Logits = Float[Array, "batch height width"]
 Norm = Callable[..., Callable[[Features], Features]]  # called with a name, makes a BatchNorm layer
 
@@ -28,15 +31,33 @@ class BatchNorm(nn.Module):
         shape = x.shape[-1:]
         scale = self.param("scale", nn.initializers.ones, shape)
         bias = self.param("bias", nn.initializers.zeros, shape)
-        mean = self.variable("batch_stats", "mean", jnp.zeros, shape)
-        var = self.variable("batch_stats", "var", jnp.ones, shape)
-        if not self.train:
-            return ops.normalise(x, mean.value, var.value, scale, bias)
-        y, *moments = ops.batch_norm(x, scale, bias, self.axis_name)
-        if not self.is_initializing():
-            for running, moment in zip((mean, var), moments, strict=True):
-                running.value = 0.9 * running.value + 0.1 * moment
-        return y
+        running_mean = self.variable("batch_stats", "mean", jnp.zeros, shape)
+        running_var = self.variable("batch_stats", "var", jnp.ones, shape)
+        mean, var = running_mean.value, running_var.value
+        if self.train and not self.is_initializing():
+            mean, var = _moments(x, self.axis_name)
+            running_mean.value = 0.9 * running_mean.value + 0.1 * mean
+            running_var.value = 0.9 * running_var.value + 0.1 * var
+        return _standardise(x, mean, var, scale, bias)
+
+
+# These two are jitted only so that each shape is traced once, not once for every layer.
+@functools.partial(jax.jit, static_argnames="axis_name")
+def _moments(x: Features, axis_name: str | None) -> tuple[Channels, Channels]:
+    x = x.astype(jnp.float32)
+    mean, square = x.mean(axis=(0, 1, 2)), (x * x).mean(axis=(0, 1, 2))
+    if axis_name:
+        mean, square = jax.lax.pmean(jnp.stack([mean, square]), axis_name)
+    return mean, jnp.maximum(square - mean * mean, 0)
+
+
+@jax.jit
+def _standardise(
+    x: Features, mean: Channels, var: Channels, scale: Channels, bias: Channels
+) -> Features:
+    # In this form the gradient needs only x. With x - mean, that would be stored as well.
+    gain = scale * jax.lax.rsqrt(var + 1e-5)
+    return (x * gain + (bias - mean * gain)).astype(x.dtype)
 
 
 def batch_norm(train: bool, axis_name: str | None = None) -> Norm:
@@ -44,6 +65,8 @@ def batch_norm(train: bool, axis_name: str | None = None) -> Norm:
 
 
 class Conv(nn.Module):
+    """With `up_to`, it convolves `up(x, like=up_to)`, which costs less in one step than in two."""
+
     features: int
     size: int = 1
     stride: int = 1
@@ -52,10 +75,13 @@ class Conv(nn.Module):
     kernel_init: nn.initializers.Initializer = _KERNEL_INIT
 
     @nn.compact
-    def __call__(self, x: Features) -> Features:
+    def __call__(self, x: Features, up_to: Features | None = None) -> Features:
         shape = (self.size, self.size, x.shape[-1], self.features)
-        kernel = self.param("kernel", self.kernel_init, shape)
-        x = ops.conv(x, kernel.astype(x.dtype), self.stride, self.dilation)
+        kernel = self.param("kernel", self.kernel_init, shape).astype(x.dtype)
+        if up_to is None:
+            x = ops.conv(x, kernel, self.stride, self.dilation)
+        else:
+            x = ops.conv_resized(x, kernel, up_to.shape[1:3])
         if self.use_bias:
             x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
         return x

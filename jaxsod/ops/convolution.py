@@ -57,7 +57,9 @@ def _winograd_tile(shape: tuple[int, ...], dilation: int) -> int | None:
     kernel_cost = 48
 
     def cost(tile: int) -> int:
-        tiles = shape[0] * math.prod(winograd.tile_counts(shape, tile, dilation)) * dilation**2
+        tiles = shape[0] * math.prod(
+            winograd.tile_count(side, tile, dilation) for side in shape[1:3]
+        )
         return (tile + 2) ** 2 * (tiles + kernel_cost)
 
     best = min(winograd.TILES, key=cost)

@@ -43,18 +43,18 @@ class Windows:
         return readers
 
 
-def take_rows(x: Float[Array, "batch rows channels"], index: np.ndarray, fill: float = 0) -> Array:
-    """`x[:, index]` as a matrix, with `fill` where the index is -1."""
+def _take_rows(x: Float[Array, "batch rows channels"], index: np.ndarray) -> Array:
+    """`x[:, index]` as a matrix, with zeros where the index is -1."""
     flat = np.maximum(index, 0)[None] + x.shape[1] * np.arange(len(x))[:, None]
     rows = x.reshape(-1, x.shape[-1]).at[flat.ravel()].get(mode="promise_in_bounds")
-    return jnp.where(np.tile(index >= 0, len(x))[:, None], rows, fill)
+    return jnp.where(np.tile(index >= 0, len(x))[:, None], rows, 0)
 
 
 def _cut(x: Array, windows: Windows) -> Float[Array, "windows taps*channels"]:
     if windows.are_the_pixels:
         return _matrix(x)
     x = x.reshape(len(x), -1, x.shape[-1])
-    patches = unfused(lambda x: take_rows(x, windows.pixels.ravel()), x)
+    patches = unfused(lambda x: _take_rows(x, windows.pixels.ravel()), x)
     return patches.reshape(-1, windows.pixels.shape[1] * x.shape[-1])
 
 
@@ -63,12 +63,17 @@ def _overlap_add(patches: Float[Array, "windows taps*channels"], windows: Window
         return patches.reshape(-1, *windows.image, patches.shape[1])
     channels = patches.shape[1] // windows.pixels.shape[1]
     patches = patches.reshape(-1, windows.pixels.size, channels)
-    x = unfused(lambda p: sum(take_rows(p, index) for index in windows.readers), patches)
+    x = unfused(lambda p: sum(_take_rows(p, index) for index in windows.readers), patches)
     return x.reshape(-1, *windows.image, channels)
 
 
 def _matrix(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
+
+
+def _product(a: Array, b: Array) -> Array:
+    # XLA multiplies bfloat16 at twice float32's rate, but only into a float32 result.
+    return jnp.matmul(a, b, preferred_element_type=jnp.float32).astype(a.dtype)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -77,7 +82,7 @@ def conv(
     kernel: Float[Array, "size size inputs outputs"],
     windows: Windows,
 ) -> Float[Array, "batch rows columns outputs"]:
-    return (_cut(x, windows) @ _matrix(kernel)).reshape(len(x), *windows.grid, -1)
+    return _product(_cut(x, windows), _matrix(kernel)).reshape(len(x), *windows.grid, -1)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -86,17 +91,17 @@ def conv_transpose(
     kernel: Float[Array, "size size outputs inputs"],
     windows: Windows,
 ) -> Float[Array, "batch height width outputs"]:
-    return _overlap_add(_matrix(x) @ _matrix(kernel).T, windows)
+    return _overlap_add(_product(_matrix(x), _matrix(kernel).T), windows)
 
 
 def _kernel_gradient(image: Array, grid: Array, kernel: Array, windows: Windows) -> Array:
     a, b = _cut(image, windows), _matrix(grid)
     # XLA's fast product cannot transpose its left side, but a narrow one is cheap to turn first.
     if len(a) >= a.shape[1] >= 2 * b.shape[1]:
-        return unfused(jnp.matmul, unfused(jnp.transpose, b), a).T.reshape(kernel.shape)
+        return unfused(_product, unfused(jnp.transpose, b), a).T.reshape(kernel.shape)
     if len(a) >= b.shape[1] >= 2 * a.shape[1]:
-        return (unfused(jnp.transpose, a) @ b).reshape(kernel.shape)
-    return (a.T @ b).reshape(kernel.shape)
+        return _product(unfused(jnp.transpose, a), b).reshape(kernel.shape)
+    return _product(a.T, b).reshape(kernel.shape)
 
 
 # Each is the other's gradient. Patches are cut again rather than stored: they are large.

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsod.ops.backend import unfused
+from jaxsod.ops import sparse
 
 # With infinity, the interpolation points for each tile size. These keep rounding errors small.
 _POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 0.5, -2), 6: (0, 1, -1, 0.5, -0.5, 2, -2)}
@@ -25,18 +25,28 @@ def _matrices(tile: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     def evaluate(terms: int) -> np.ndarray:
         return np.vstack([np.vander(_POINTS[tile], terms, increasing=True), np.eye(terms)[-1]])
 
-    return evaluate(tile), evaluate(3), np.linalg.inv(evaluate(tile + 2)).T
+    inverse = np.linalg.inv(evaluate(tile + 2)).round(12)  # so that its zeros are exact
+    return evaluate(tile), evaluate(3), inverse.T
 
 
-def tile_counts(shape: tuple[int, ...], tile: int, dilation: int) -> tuple[int, int]:
-    """Blocks down and across an image. A block interleaves dilation² tiles."""
-    return math.ceil(shape[1] / (tile * dilation)), math.ceil(shape[2] / (tile * dilation))
+def tile_count(side: int, tile: int, dilation: int) -> int:
+    return math.ceil((side + min(dilation, side) - 1) / tile)
 
 
-def _mix(matrix: np.ndarray, parts: list[Array], trailing: int) -> Array:
-    """A small matrix product, written as a sum so that it runs in one pass over memory."""
-    columns = matrix.T.astype(np.float32).reshape(len(parts), -1, *[1] * trailing)
-    return functools.reduce(jnp.add, map(jnp.multiply, parts, columns))
+def _tiling(
+    side: int, matrix: Float[np.ndarray, "points span"], tile: int, dilation: int
+) -> Float[np.ndarray, "points tiles side"]:
+    """`matrix`, applied to each tile along one side of an image.
+
+    A dilated convolution is a plain one over each interleaved run of pixels. The runs are laid end
+    to end, with a pixel of padding between them.
+    """
+    runs = [[*range(first, side, dilation), -1] for first in range(min(dilation, side))]
+    margin = (matrix.shape[1] - tile) // 2
+    line = np.pad(np.concatenate(runs), (margin, tile + margin), constant_values=-1)
+    starts = tile * np.arange(tile_count(side, tile, dilation))
+    pixels = line[starts[:, None] + np.arange(matrix.shape[1])]
+    return np.einsum("ps,tsx->ptx", matrix, pixels[..., None] == np.arange(side))
 
 
 def _to_tiles(
@@ -44,46 +54,23 @@ def _to_tiles(
 ) -> Float[Array, "points tiles channels"]:
     """Cuts `x` into tiles as wide as `matrix`, and applies it down and across each."""
     batch, height, width, channels = x.shape
-    points, span = matrix.shape
-    rows, columns = tile_counts(x.shape, tile, dilation)
-    overlap = int(span > tile)
-    before, block = overlap * dilation, tile * dilation
-    padding = [
-        (before, (count + overlap) * block - size - before)
-        for count, size in ((rows, height), (columns, width))
-    ]
-
-    def down(x: Array) -> Array:
-        parts = [x[:, i // tile : i // tile + rows, i % tile] for i in range(span)]
-        return _mix(matrix, parts, trailing=3)
-
-    def across(x: Array) -> Array:
-        parts = [x[:, None, :, i // tile : i // tile + columns, i % tile] for i in range(span)]
-        return _mix(matrix, parts, trailing=3)
-
-    if np.any(padding):
-        x = unfused(lambda x: jnp.pad(x, [(0, 0), *padding, (0, 0)]), x)
-    x = unfused(down, x.reshape(batch, rows + overlap, tile, -1))
-    x = unfused(across, x.reshape(points, batch * rows * dilation, columns + overlap, tile, -1))
-    return x.reshape(points * points, -1, channels)
+    down, across = (_tiling(side, matrix, tile, dilation) for side in (height, width))
+    x = sparse.einsum("byr,pty->btpr", x.reshape(batch, height, -1), down, jnp.float32)
+    x = x.reshape(-1, tile + 2, width, channels)
+    x = sparse.einsum("tpxc,qux->pqtuc", x, across, jnp.float32)
+    return x.reshape((tile + 2) ** 2, -1, channels)
 
 
 def _from_tiles(
-    y: Float[Array, "points tiles channels"], shape: tuple[int, ...], tile: int, dilation: int
+    y: Float[Array, "points tiles channels"], like: Array, tile: int, dilation: int
 ) -> Float[Array, "batch height width channels"]:
     """Applies Aᵀ across and down each tile, and lays the tiles out as images."""
-    matrix, points, channels = _matrices(tile)[0].T, tile + 2, y.shape[-1]
-    rows, _ = tile_counts(shape, tile, dilation)
-
-    def across(y: Array) -> Array:
-        return _mix(matrix, [y[:, i, :, None] for i in range(points)], trailing=1)
-
-    def down(y: Array) -> Array:
-        return _mix(matrix, [y[i, :, None] for i in range(points)], trailing=1)
-
-    y = unfused(across, y.reshape(points, points, -1, dilation * channels))
-    y = unfused(down, y.reshape(points, shape[0] * rows, -1))
-    return y.reshape(shape[0], rows * tile * dilation, -1, channels)[:, : shape[1], : shape[2]]
+    batch, height, width, _ = like.shape
+    down, across = (_tiling(side, _matrices(tile)[0], tile, dilation) for side in (height, width))
+    y = y.reshape(tile + 2, tile + 2, -1, across.shape[1], y.shape[-1])
+    y = sparse.einsum("pqtuc,qux->tpxc", y, across, jnp.float32)
+    y = y.reshape(batch, down.shape[1], tile + 2, -1)
+    return sparse.einsum("btpr,pty->byr", y, down, like.dtype).reshape(batch, height, width, -1)
 
 
 def _kernel_matrix(tile: int) -> Float[np.ndarray, "points 9"]:
@@ -106,7 +93,7 @@ def conv(
 ) -> Float[Array, "batch height width outputs"]:
     tiles = _to_tiles(x, _matrices(tile)[2], tile, dilation)
     products = tiles @ _transform(_kernel_matrix(tile), kernel)
-    return _from_tiles(products, x.shape, tile, dilation).astype(x.dtype)
+    return _from_tiles(products, x, tile, dilation)
 
 
 def _backward(tile: int, dilation: int, saved: tuple[Array, Array], dy: Array) -> tuple[Array, ...]:
@@ -117,10 +104,10 @@ def _backward(tile: int, dilation: int, saved: tuple[Array, Array], dy: Array) -
     dy_tiles = _to_tiles(dy, inputs, tile, dilation)
     mirror = _kernel_matrix(tile)[:, ::-1]
     dx_tiles = jnp.einsum("pto,pio->pti", dy_tiles, _transform(mirror, kernel))
-    dx = _from_tiles(dx_tiles, x.shape, tile, dilation)
+    dx = _from_tiles(dx_tiles, x, tile, dilation)
     products = jnp.einsum("pti,pto->pio", _to_tiles(x, outputs, tile, dilation), dy_tiles)
     dkernel = jnp.tensordot(mirror.T, products, 1).reshape(kernel.shape)
-    return dx.astype(x.dtype), dkernel.astype(kernel.dtype)
+    return dx, dkernel.astype(kernel.dtype)
 
 
 conv.defvjp(lambda x, kernel, *static: (conv(x, kernel, *static), (x, kernel)), _backward)

@@ -68,19 +68,12 @@ def test_records_are_rebuilt_when_a_file_changes_and_stay_soft(pairs):
     np.testing.assert_array_equal(photo, images.resize(scene(3)[0], 32, 32))
 
 
-def test_records_keep_their_order_across_shards(tmp_path):
+def test_records_keep_their_order_across_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxsod.data.records._SHARD_PIXELS", 256 * 32 * 32)
     for i, folder in itertools.product(range(512), ("images", "masks")):
         images.write_png(tmp_path / folder / f"{i:03}.png", np.uint8([[i // 2]]))
     records = Records(open_set(str(tmp_path)), 32)
     assert [records[i][0].max() for i in range(512)] == [i // 2 for i in range(512)]
-
-
-def test_camera_sized_pairs_are_stored_small_and_read_alike(tmp_path):
-    large = [images.resize(pixels, 1500, 1100) for pixels in scene(0)]
-    for folder, pixels in zip(("images", "masks"), large, strict=True):
-        images.write_png(tmp_path / folder / "a.png", pixels)
-    for ours, pixels in zip(Records(open_set(str(tmp_path)), 64)[0], large, strict=True):
-        assert abs(ours.astype(int) - images.resize(pixels, 64, 64)).mean() < 1
 
 
 @pytest.mark.parametrize("with_unpaired", [False, True])

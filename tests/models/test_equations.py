@@ -108,11 +108,15 @@ def test_pfem_is_equation_1(check, name, join):
 
 
 def test_aam_is_equation_2(check):
-    check(aanet.AAM(NORM), aam, *normal(2, 2, 9, 8, 4))
+    def equation(p, low, high):
+        return np.split(aam(p, low, up(high)), 2, axis=-1)
+
+    check(aanet.AAM(NORM), equation, normal(2, 10, 8, 4), normal(2, 5, 4, 4))
 
 
 def test_aam_d_is_section_3_4(check):
-    check(aanet.AAMD(NORM), aam_d, *normal(2, 2, 9, 8, 4))
+    low, high = normal(2, 10, 8, 4), normal(2, 5, 4, 4)
+    check(aanet.AAMD(NORM), lambda p, low, high: aam_d(p, low, up(high)), low, high)
 
 
 def test_aanet_is_figure_2(check):

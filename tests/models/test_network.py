@@ -11,7 +11,6 @@ from jaxsod import ops
 from jaxsod.config import AANetConfig, SDCNetConfig
 from jaxsod.config_io import config_names, load_config
 from jaxsod.models import DECODERS, Network, variable_shapes
-from jaxsod.models.network import normalise
 from jaxsod.models.sdcnet import CONNECTION_MODES
 from jaxsod.training.losses import total_loss
 
@@ -101,7 +100,7 @@ def test_outputs_and_gradients_match_the_pytorch_twin(name, randomise):
         )
 
     reference = twin(variables)
-    expected = reference(torch.tensor(np.asarray(normalise(IMAGES))).permute(0, 3, 1, 2))
+    expected = reference(twins.normalise(IMAGES))
     np.testing.assert_allclose(outputs, torch.stack(expected).detach(), atol=2e-3)
     bce = torch.nn.functional.binary_cross_entropy_with_logits
     terms = zip(config.loss_weights, expected, strict=True)

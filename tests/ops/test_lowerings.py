@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from jaxsod import ops
-from jaxsod.ops import winograd
+from jaxsod.ops import sparse, winograd
 
 
 def normal(*shape):
@@ -66,7 +66,7 @@ def test_conv(shape, outputs, size, stride, dilation):
 
 
 @pytest.mark.parametrize("tile", winograd.TILES)
-@pytest.mark.parametrize("dilation", [1, 5])
+@pytest.mark.parametrize("dilation", [1, 5, 16])
 def test_every_winograd_tile(tile, dilation):
     assert_same(
         lambda x, kernel: winograd.conv(x, kernel, tile, dilation),
@@ -104,6 +104,7 @@ def test_conv_transpose(stride, inputs, outputs):
         ((2, 5, 3, 4), (10, 6)),
         ((1, 1, 1, 2), (2, 2)),
         ((2, 5, 3, 4), (9, 5)),
+        ((2, 9, 7, 4), (4, 3)),
         ((2, 3, 4, 1), (24, 32)),
     ],
 )
@@ -115,12 +116,26 @@ def test_resize(shape, size):
     np.testing.assert_allclose(ops.resize(x, size), expected.permute(0, 2, 3, 1), atol=1e-5)
 
 
-@pytest.mark.parametrize("size", [2, 3])
-@pytest.mark.parametrize("shape", [(2, 8, 6, 3), (1, 7, 9, 2)])
-@pytest.mark.parametrize("with_ties", [False, True])
-def test_max_pool(size, shape, with_ties):
-    x = normal(*shape).round() if with_ties else normal(*shape)
-    assert_same(lambda x: ops.max_pool(x, size), lambda x: ops.max_pool(x, size), x)
+@pytest.mark.parametrize("size", [(10, 6), (21, 13), (5, 3)])
+@pytest.mark.parametrize(("taps", "dtype"), [(3, "float32"), (1, "float32"), (3, "bfloat16")])
+def test_conv_resized(size, taps, dtype):
+    assert_same(
+        lambda x, kernel: ops.conv_resized(x, kernel, size),
+        lambda x, kernel: lax_conv(ops.resize(x, size), kernel, 1, 1),
+        jnp.asarray(normal(2, 5, 3, 4), dtype),
+        jnp.asarray(normal(taps, taps, 4, 6), dtype),
+        tolerance=1e-4 if dtype == "float32" else 0.03,
+    )
+
+
+@pytest.mark.parametrize("formula", ["abcr,bxy->yacxr", "abcr,cxa->bxr"])
+def test_sparse_einsum(formula):
+    matrix = normal(4, 3, 4).clip(min=0)
+    assert_same(
+        lambda x: sparse.einsum(formula, x, matrix, x.dtype),
+        lambda x: jnp.einsum(formula, x, matrix),
+        normal(4, 4, 4, 5),
+    )
 
 
 def test_attention():

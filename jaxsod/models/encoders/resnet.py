@@ -4,7 +4,6 @@ import re
 
 import flax.linen as nn
 
-from jaxsod import ops
 from jaxsod.models.layers import ConvNorm, Features, Norm
 
 
@@ -40,7 +39,7 @@ class ResNet(nn.Module):
     @nn.compact
     def __call__(self, images: Features) -> list[Features]:
         features = [nn.relu(ConvNorm(self.norm, self.width, 7, 2, name="stem")(images))]
-        x = ops.max_pool(features[0], 3)
+        x = nn.max_pool(features[0], (3, 3), (2, 2), [(1, 1), (1, 1)])
         for stage, depth in enumerate(self.depths):
             for block in range(depth):
                 stride = 2 if stage > 0 and block == 0 else 1

@@ -2,7 +2,6 @@
 
 import flax.linen as nn
 
-from jaxsod import ops
 from jaxsod.models.layers import Conv, Features, Norm
 
 _DEPTHS = (2, 2, 3, 3, 3)
@@ -21,7 +20,7 @@ class VGG16(nn.Module):
         for stage, (depth, width) in enumerate(zip(_DEPTHS, _WIDTHS, strict=True), start=1):
             for layer in range(1, depth + 1):
                 x = nn.relu(Conv(self.width * width, 3, name=f"conv{stage}_{layer}")(x))
-            x = ops.max_pool(x, 2)
+            x = nn.max_pool(x, (2, 2), (2, 2))
             features.append(x)
         return features
 

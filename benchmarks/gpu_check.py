@@ -1,0 +1,91 @@
+"""Checks a GPU against the CPU, with no data and no downloads.
+
+    python -m benchmarks.gpu_check
+
+For each network it compares outputs and gradients in float32, then trains in bfloat16 on generated
+scenes. The networks are narrow, so that the CPU's share takes seconds.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import jax
+import numpy as np
+from jax.flatten_util import ravel_pytree
+
+from benchmarks.speed.cases import Case
+from jaxsod import ops
+from jaxsod.config import Config
+from jaxsod.config_io import load_config, with_overrides
+from jaxsod.data.sets import open_set
+from jaxsod.evaluation import evaluate
+from jaxsod.inference.detector import Detector
+from jaxsod.models import Network, initial_variables
+from jaxsod.runs.loading import load_model
+from jaxsod.training.loop import train
+from jaxsod.training.losses import total_loss
+
+SMALL = {
+    "model.encoder": "resnet18",
+    "model.encoder_width": 16,
+    "model.pretrained": False,
+    "model.width": 8,
+    "data.train": "scenes:train",
+    "data.test": (),
+    "data.size": 64,
+    "data.crop": None,
+    "optimizer.name": "adam",
+    "optimizer.learning_rate": 5e-3,
+    "optimizer.encoder_rate_scale": 1,
+    "max_steps": 200,
+    "validate_every": 200,
+    "dtype": "bfloat16",
+}
+
+
+def differences(config: Config) -> Iterator[float]:
+    """Of the outputs, then the gradients, on the default device, relative to the CPU's."""
+    network, batch = Network(config.model), Case("", True, "", 4, 64, "", "").examples()
+
+    def loss(variables: dict) -> tuple[jax.Array, list[jax.Array]]:
+        outputs, _ = network.apply(variables, batch["image"], train=True, mutable="batch_stats")
+        return total_loss("bce", config.model.loss_weights, outputs, batch["mask"] / 255), outputs
+
+    variables, gradient = initial_variables(config.model), jax.grad(loss, has_aux=True)
+    with jax.default_matmul_precision("highest"):  # or a GPU would round to TensorFloat-32
+        found = jax.device_get(jax.jit(gradient)(variables))
+        with ops.plain():
+            on_cpu = jax.device_put(variables, jax.devices("cpu")[0])
+            expected = jax.device_get(jax.jit(gradient)(on_cpu))
+    for part in (1, 0):
+        ours, theirs = (np.asarray(ravel_pytree(tree[part])[0]) for tree in (found, expected))
+        yield float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
+
+
+def trained_error(config: Config) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        train(config, Path(folder))
+        return evaluate(Detector(load_model(folder)), open_set("scenes:test")).scores["mae"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cpu", action="store_true", help="check the CPU's own lowerings instead")
+    if jax.default_backend() == "cpu" and not parser.parse_args().cpu:
+        parser.error('JAX finds no GPU. Install it with pip install ".[cuda]".')
+    passed = []
+    for name in ("aanet", "sdcnet"):
+        config = with_overrides(load_config(name), SMALL)
+        values = (*differences(config), trained_error(config))
+        checks = {"outputs differ by": 1e-3, "gradients differ by": 0.02, "trained MAE": 0.1}
+        for (check, limit), value in zip(checks.items(), values, strict=True):
+            passed.append(value < limit)
+            print(f"{name}: {check} {value:.2g}, limit {limit}:", "ok" if passed[-1] else "FAILED")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

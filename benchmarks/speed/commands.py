@@ -1,0 +1,86 @@
+"""Whole commands: their rate against the bare step's, and their time to a first result."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.processes import measure
+from benchmarks.speed.cases import Case
+from benchmarks.speed.networks import time_jaxsod
+from benchmarks.speed.rows import Row, Timing
+from jaxsod.data.sets import open_set
+
+JAXSOD = [sys.executable, "-u", "-m", "jaxsod"]
+STEPS, FEW, MANY = 5, 4, 104
+
+
+def against_bare_steps(
+    networks: Sequence[str], device: str, data_dir: Path, folder: Path
+) -> Iterator[Row]:
+    for name, source, count in (
+        ("train", "duts_tr", 100),
+        ("few", "duts_te", FEW),
+        ("many", "duts_te", MANY),
+    ):
+        for pair in open_set(source, data_dir).pairs[:count]:
+            for kind, path in (("images", pair.photo), ("masks", pair.mask)):
+                (folder / name / kind).mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, folder / name / kind)
+    for network in networks:
+        dtype = "float32" if device == "cpu" else "bfloat16"
+        step = Case.recipe(network, True, device, folder, dtype=dtype)
+        forward = Case.recipe(network, False, device, folder, batch=1 if device == "cpu" else 8)
+        bare_step, bare_forward = (time_jaxsod(case)[0].seconds for case in (step, forward))
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / f"compiled-{network}")
+        yield from _training(step, bare_step)
+        yield from _predicting(forward, bare_forward)
+        del os.environ["JAX_COMPILATION_CACHE_DIR"]
+
+
+def _training(case: Case, bare: float) -> Iterator[Row]:
+    folder, run = Path(case.folder), Path(case.folder, case.network)
+    command = [*JAXSOD, "train", f"--config={case.network}", f"--workdir={run}"]
+    settings = "data.train=train", "data.test=", "data.held_out=2", "model.pretrained=false"
+    command += [
+        f"--config.{setting}" for setting in (*settings, f"max_steps={STEPS}", "log_every=1")
+    ]
+
+    def seconds_to_first_step(finish: bool) -> float:
+        """Until the first step begins: its own duration is taken off."""
+        print("timing", file=sys.stderr)
+        started = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+            next(line for line in process.stdout if line.startswith("step 1/"))
+            seconds = time.perf_counter() - started - bare
+            if not finish:
+                process.kill()
+            process.communicate()
+        return seconds
+
+    cold, warm = seconds_to_first_step(finish=False), seconds_to_first_step(finish=True)
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    step = statistics.median(case.batch / line["images_per_second"] for line in lines[1:STEPS])
+    name = f"`train`, {case.title}"
+    yield Row(f"{name}, a step", Timing(step), {"bare step": Timing(bare)}, "0.9×")
+    yield Row(f"{name}, to the first step, cold", Timing(cold), {}, "")
+    yield Row(f"{name}, to the first step, warm", Timing(warm), {}, "15 s")
+
+
+def _predicting(case: Case, bare: float) -> Iterator[Row]:
+    def seconds(*words: object) -> float:
+        return measure([*JAXSOD, *words, f"--model={case.network}"], Path(case.folder)).seconds
+
+    shutil.rmtree(os.environ["JAX_COMPILATION_CACHE_DIR"])
+    photo = next(Path(case.folder, "few/images").iterdir())
+    cold, warm = (seconds("predict", photo, "--out=out", "--overwrite") for _ in range(2))
+    few, many = (seconds("evaluate", f"--data={name}", "--no-report") for name in ("few", "many"))
+    image, bare_image = Timing((many - few) / (MANY - FEW)), Timing(bare / case.batch)
+    yield Row(f"`evaluate`, {case.title}, an image", image, {"bare pass": bare_image}, "0.9×")
+    yield Row(f"`predict`, {case.title}, one photo, cold", Timing(cold), {}, "")
+    yield Row(f"`predict`, {case.title}, one photo, warm", Timing(warm), {}, "5 s")

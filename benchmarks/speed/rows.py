@@ -1,0 +1,38 @@
+"""A row of the benchmark, and the table of them."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Timing:
+    seconds: float
+    gigabytes: float | None = None  # the process's peak, or the GPU's
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    name: str
+    ours: Timing
+    peers: dict[str, Timing]
+    target: str
+    notes: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    def record(self) -> dict[str, Any]:
+        ratios = {name: peer.seconds / self.ours.seconds for name, peer in self.peers.items()}
+        return dataclasses.asdict(self) | {"ratios": ratios}
+
+
+def as_markdown(rows: Sequence[Row]) -> str:
+    def shown(timing: Timing) -> str:
+        memory = f", {timing.gigabytes:.1f} GB" if timing.gigabytes else ""
+        return f"{timing.seconds:.3g} s{memory}"
+
+    lines = ["| Row | jaxsod | Peers | Over the fastest | Target |", "|---|--:|---|--:|---|"]
+    for row in rows:
+        peers = "; ".join(f"{name} {shown(peer)}" for name, peer in row.peers.items())
+        fastest = min((peer.seconds for peer in row.peers.values()), default=None)
+        ratio = f"{fastest / row.ours.seconds:.2f}×" if fastest else ""
+        lines.append(f"| {row.name} | {shown(row.ours)} | {peers} | {ratio} | {row.target} |")
+    return "\n".join(lines)

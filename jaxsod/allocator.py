@@ -1,0 +1,62 @@
+"""Settings of glibc's allocator that suit a network on a CPU."""
+
+import ctypes
+import functools
+import mmap
+import os
+import platform
+import threading
+import time
+from pathlib import Path
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """Makes glibc reuse large blocks. Call it before JAX starts its threads.
+
+    On a CPU, XLA allocates a step's working memory afresh on every step. By default glibc hands
+    that back to the kernel, which then has to fault in and clear each page again.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):
+            libc.mallopt(option, value)
+        _ask_for_huge_pages(libc)
+        threading.Thread(target=_release_when_growing, daemon=True).start()
+
+
+def release_freed_memory() -> None:
+    ctypes.CDLL(None).malloc_trim(_reserve())
+
+
+def _reserve() -> ctypes.c_size_t:
+    """How far the heap's addresses reach ahead of its use. They take no memory until then."""
+    return ctypes.c_size_t(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4)
+
+
+def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:
+    """With 4 kB pages, XLA's matrix products keep waiting for address translation."""
+    libc.malloc.restype = ctypes.c_void_p
+    if start := libc.malloc(_reserve()):
+        libc.madvise(ctypes.c_void_p(start - start % mmap.PAGESIZE), _reserve(), mmap.MADV_HUGEPAGE)
+        libc.free(ctypes.c_void_p(start))
+
+
+def _release_when_growing() -> None:
+    """Gives freed memory back whenever the process outgrows its size so far.
+
+    One small allocation inside a freed block makes it too short to reuse. Without this, the process
+    would then hold a step's working memory twice.
+    """
+
+    def resident() -> int:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    needed = 0
+    while True:
+        time.sleep(0.05)
+        if resident() > needed + max(needed // 8, 2**28):
+            release_freed_memory()
+            needed = max(needed, resident())
