@@ -35,9 +35,13 @@ def against_plain_flax(networks: Sequence[str], device: str, folder: Path) -> It
         yield _compare(case, {"plain Flax": ("side_jaxsod", "plain")}, "1×")
 
 
-def time_jaxsod(case: Case) -> tuple[Timing, np.ndarray]:
+def write_weights(case: Case) -> None:
     if not case.file("pt").exists():
         Case.recipe(case.network, False, case.device, Path(case.folder), batch=4).run("weights")
+
+
+def time_jaxsod(case: Case) -> tuple[Timing, np.ndarray]:
+    write_weights(case)
     return case.time("side_jaxsod")
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import pickle
 import sys
-from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,37 +16,36 @@ from jaxsod.training.optimizers import make_optimizer
 from jaxsod.training.step import TrainState, compile_step
 
 
-def training(case: Case, variables: Variables) -> Callable[[], np.ndarray]:
+def program(case: Case, variables: Variables) -> tuple[Any, tuple[Any, Any]]:
+    """The jitted function, and its two arguments."""
     config, batch = case.config(), jax.device_put(case.examples())
-    optimizer = make_optimizer(config.optimizer, total_steps=1000)
-    state = jax.jit(lambda variables: TrainState.create(variables, optimizer))(variables)
-    compiled = compile_step(config, optimizer, jax.sharding.Mesh(jax.devices()[:1], "batch"))
-
-    def step() -> np.ndarray:
-        nonlocal state
-        state, metrics = jax.block_until_ready(compiled(state, batch))
-        return np.asarray(metrics["loss"])
-
-    return step
-
-
-def inference(case: Case, variables: Variables) -> Callable[[], np.ndarray]:
-    network, images = (
-        Network(case.config().model, case.dtype),
-        jnp.asarray(case.examples()["image"]),
-    )
+    if case.training:
+        optimizer = make_optimizer(config.optimizer, total_steps=1000)
+        state = jax.jit(lambda variables: TrainState.create(variables, optimizer))(variables)
+        one_device = jax.sharding.Mesh(jax.devices()[:1], "batch")
+        return compile_step(config, optimizer, one_device), (state, batch)
+    network = Network(config.model, case.dtype)
     # Kernels are cast once, as they are in the frozen twin.
-    variables = jax.tree.map(
-        lambda x: jnp.asarray(x, case.dtype if x.ndim > 1 else None), variables
-    )
-    compiled = ops.jit(lambda variables, images: network.apply(variables, images)[0])
-    return lambda: np.asarray(compiled(variables, images))
+    cast = jax.tree.map(lambda x: jnp.asarray(x, case.dtype if x.ndim > 1 else None), variables)
+    forward = ops.jit(lambda variables, images: network.apply(variables, images)[0])
+    return forward, (cast, batch["image"])
+
+
+def time_case(case: Case) -> None:
+    function, (state, batch) = program(case, pickle.loads(case.file("pickle").read_bytes()))
+
+    def call() -> np.ndarray:
+        nonlocal state
+        output = jax.block_until_ready(function(state, batch))
+        if case.training:
+            state, output = output[0], output[1]["loss"]
+        return np.asarray(output)
+
+    report(case, call, lambda: jax.devices()[0].memory_stats()["peak_bytes_in_use"])
 
 
 if __name__ == "__main__":
     case = given_case()
     runtime.cache_compilations()
     with ops.plain() if "plain" in sys.argv else contextlib.nullcontext():
-        make = training if case.training else inference
-        call = make(case, pickle.loads(case.file("pickle").read_bytes()))
-        report(case, call, lambda: jax.devices()[0].memory_stats()["peak_bytes_in_use"])
+        time_case(case)

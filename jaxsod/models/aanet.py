@@ -51,7 +51,8 @@ class AAMD(nn.Module):
     @nn.compact
     def __call__(self, low: Features, high: Features) -> Features:
         both = up(high, like=low), low  # concatenated only at the end, which saves two copies
-        largest, mean = jnp.maximum(*both).max(axis=-1), jnp.add(*both).mean(axis=-1) / 2
+        largest = jnp.maximum(*(half.max(axis=-1) for half in both))
+        mean = sum(half.mean(axis=-1) for half in both) / 2
         attention = nn.sigmoid(Conv(1, 7, name="attention")(jnp.stack([largest, mean], axis=-1)))
         fused = AAM(self.norm, name="aam")(low, high)
         x = concat(fused[0] + both[0] * attention, fused[1] + both[1] * attention)

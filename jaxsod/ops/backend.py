@@ -26,7 +26,7 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
     return jax.jit(function, **options)
 
 
-def unfused(function: Callable[..., Any], *arrays: Any) -> jax.Array:
+def unfused(function: Callable[..., Any], *arrays: Any) -> Any:
     """Runs `function` as a loop of its own.
 
     XLA's CPU backend merges a loop with the reshapes and loops around it, then fails to vectorise
@@ -36,10 +36,15 @@ def unfused(function: Callable[..., Any], *arrays: Any) -> jax.Array:
     return set_xla_metadata(jax.jit(function)(*arrays), inlineable="false")
 
 
-@jax.custom_vjp
-def materialised(x: jax.Array) -> jax.Array:
-    """`x` itself, but written to memory before anything reads it. So is its gradient."""
-    return unfused(lambda x: x, x)
+def sealed(forward: Callable[..., jax.Array], backward: Callable[..., Any]) -> Any:
+    """`forward(x, kernel)`, whose two gradients are `backward(x, kernel, dy)`. Each runs as a whole.
 
-
-materialised.defvjp(lambda x: (materialised(x), None), lambda _, dx: (materialised(dx),))
+    XLA starts every operation as early as it can. Left open, the backward pass's patches and tiles
+    would be made during the forward pass, and held until they are needed.
+    """
+    function = jax.custom_vjp(lambda x, kernel: unfused(forward, x, kernel))
+    function.defvjp(
+        lambda x, kernel: (function(x, kernel), (x, kernel)),
+        lambda saved, dy: unfused(backward, *saved, dy),
+    )
+    return function

@@ -8,7 +8,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from jaxsod.ops import patches, winograd
-from jaxsod.ops.backend import materialised, tuned_for_cpu
+from jaxsod.ops.backend import tuned_for_cpu
 
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
 
@@ -27,12 +27,9 @@ def conv(
         return lax.conv_general_dilated(
             x, kernel, (stride,) * 2, [(pad, pad)] * 2, None, (dilation,) * 2, _LAYOUT
         )
-    x = materialised(x)
     if size == 3 and stride == 1 and (tile := _winograd_tile(x.shape, dilation)):
-        y = winograd.conv(x, kernel, tile, dilation)
-    else:
-        y = patches.conv(x, kernel, patches.Windows(x.shape, size, stride, dilation, pad))
-    return materialised(y)
+        return winograd.conv(x, kernel, tile, dilation)
+    return patches.conv(x, kernel, patches.Windows(x.shape[:3], size, stride, dilation, pad))
 
 
 @functools.partial(jax.jit, static_argnames="stride")
@@ -48,7 +45,7 @@ def conv_transpose(
         return lax.conv_transpose(x, kernel, (stride,) * 2, padding, None, _LAYOUT, True)
     shape = (len(x), stride * x.shape[1], stride * x.shape[2])
     windows = patches.Windows(shape, size, stride, 1, pad)
-    return materialised(patches.conv_transpose(materialised(x), kernel, windows))
+    return patches.conv_transpose(x, kernel, windows)
 
 
 def _winograd_tile(shape: tuple[int, ...], dilation: int) -> int | None:

@@ -55,7 +55,8 @@ def _tables(
 
     candidates = rows_along(summed)
     dense = np.einsum(f"{matrix_axes}->{summed}{new}", matrix).reshape(len(candidates), -1)
-    terms = np.argsort(dense == 0, axis=0, kind="stable")[: np.count_nonzero(dense, axis=0).max()]
+    most = max(np.count_nonzero(dense, axis=0).max(), 1)
+    terms = np.argsort(dense == 0, axis=0, kind="stable")[:most]
     weights = np.take_along_axis(dense, terms, axis=0).astype(np.float32)
     offsets = candidates[np.where(weights, terms, terms[0])]  # a spare term rereads a cached row
     return spread(rows_along(kept), kept)[0], spread(offsets, new), spread(weights, new)

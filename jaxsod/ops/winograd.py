@@ -6,12 +6,12 @@ A tile of m×m outputs takes (m + 2)² channel products instead of 9m²: a fifth
 import functools
 import math
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsod.ops import sparse
+from jaxsod.ops.backend import sealed
 
 # With infinity, the interpolation points for each tile size. These keep rounding errors small.
 _POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 0.5, -2), 6: (0, 1, -1, 0.5, -0.5, 2, -2)}
@@ -73,41 +73,32 @@ def _from_tiles(
     return sparse.einsum("btpr,pty->byr", y, down, like.dtype).reshape(batch, height, width, -1)
 
 
-def _kernel_matrix(tile: int) -> Float[np.ndarray, "points 9"]:
-    matrix = _matrices(tile)[1]
-    return np.kron(matrix, matrix).astype(np.float32)
-
-
 def _transform(
     matrix: Float[np.ndarray, "points 9"], kernel: Float[Array, "3 3 inputs outputs"]
 ) -> Float[Array, "points inputs outputs"]:
     return jnp.tensordot(matrix, kernel.reshape(9, *kernel.shape[2:]), 1)
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
 def conv(
     x: Float[Array, "batch height width inputs"],
     kernel: Float[Array, "3 3 inputs outputs"],
     tile: int,
     dilation: int,
 ) -> Float[Array, "batch height width outputs"]:
-    tiles = _to_tiles(x, _matrices(tile)[2], tile, dilation)
-    products = tiles @ _transform(_kernel_matrix(tile), kernel)
-    return _from_tiles(products, x, tile, dilation)
+    outputs, kernels, inputs = _matrices(tile)
+    kernels = np.kron(kernels, kernels).astype(np.float32)
 
+    def forward(x: Array, kernel: Array) -> Array:
+        products = _to_tiles(x, inputs, tile, dilation) @ _transform(kernels, kernel)
+        return _from_tiles(products, x, tile, dilation)
 
-def _backward(tile: int, dilation: int, saved: tuple[Array, Array], dy: Array) -> tuple[Array, ...]:
-    # dx is dy convolved with the mirrored kernel, and the kernel's gradient is that of this same
-    # convolution under the cotangent x. So both share dy's tiles, and x's need not be stored.
-    x, kernel = saved
-    outputs, _, inputs = _matrices(tile)
-    dy_tiles = _to_tiles(dy, inputs, tile, dilation)
-    mirror = _kernel_matrix(tile)[:, ::-1]
-    dx_tiles = jnp.einsum("pto,pio->pti", dy_tiles, _transform(mirror, kernel))
-    dx = _from_tiles(dx_tiles, x, tile, dilation)
-    products = jnp.einsum("pti,pto->pio", _to_tiles(x, outputs, tile, dilation), dy_tiles)
-    dkernel = jnp.tensordot(mirror.T, products, 1).reshape(kernel.shape)
-    return dx, dkernel.astype(kernel.dtype)
+    def backward(x: Array, kernel: Array, dy: Array) -> tuple[Array, Array]:
+        # dx is dy convolved with the mirrored kernel, and the kernel's gradient is that of this same
+        # convolution under the cotangent x. So both share dy's tiles, and x's need not be stored.
+        dy_tiles, mirror = _to_tiles(dy, inputs, tile, dilation), kernels[:, ::-1]
+        dx_tiles = jnp.einsum("pto,pio->pti", dy_tiles, _transform(mirror, kernel))
+        products = jnp.einsum("pti,pto->pio", _to_tiles(x, outputs, tile, dilation), dy_tiles)
+        dkernel = jnp.tensordot(mirror.T, products, 1).reshape(kernel.shape)
+        return _from_tiles(dx_tiles, x, tile, dilation), dkernel.astype(kernel.dtype)
 
-
-conv.defvjp(lambda x, kernel, *static: (conv(x, kernel, *static), (x, kernel)), _backward)
+    return sealed(forward, backward)(x, kernel)
