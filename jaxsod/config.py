@@ -1,6 +1,7 @@
 """Every setting of an experiment, as typed and validated dataclasses."""
 
 import dataclasses
+import itertools
 from typing import Annotated, Literal, Self
 
 import pydantic
@@ -12,6 +13,9 @@ _STRICT = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, revalidate_in
 Share = Annotated[float, Field(ge=0, lt=1)]
 Side = Annotated[int, Field(gt=0, multiple_of=32)]  # the encoders halve an image five times
 Augmentation = Literal["flip", "rotate", "shift", "zoom", "brightness"]
+
+# The six values that `SDCNetConfig.connections` can take (section 4.1.4).
+CONNECTION_MODES = tuple(itertools.product((2, 3, 4), (3, 4), (4,)))
 
 
 @dataclass(config=_STRICT, kw_only=True, frozen=True)
@@ -65,7 +69,7 @@ class SDCNetConfig(ModelConfig):
     @pydantic.field_validator("connections")
     @classmethod
     def _come_from_deeper(cls, sources: tuple[int, int, int]) -> tuple[int, int, int]:
-        if not all(side < source <= 4 for side, source in enumerate(sources, start=1)):
+        if sources not in CONNECTION_MODES:
             raise ValueError("choose the first from 2, 3, 4; the second from 3, 4; the third is 4")
         return sources
 

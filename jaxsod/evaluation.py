@@ -48,12 +48,23 @@ def unseen(pairs: PairSet, trained_on: frozenset[str]) -> PairSet:
     return kept
 
 
-def evaluate(detector: Detector, pairs: PairSet, maps_folder: Path | None = None) -> Result:
-    """Scores the map that `predict` would write. `details["loss"]` is the final map's BCE."""
-    losses = []
+def evaluate(
+    detector: Detector, pairs: PairSet, maps_folder: Path | None = None, at_input_size: bool = False
+) -> Result:
+    """Scores the map that `predict` would write. `details["loss"]` is the final map's BCE.
+
+    `at_input_size` first resizes each photo and mask to the square that the network sees.
+    """
+    losses, size = [], detector.model.size
+
+    def read_pair(pair: Pair) -> tuple[Photo, Grey]:
+        photo, mask = pairs.source.read(pair)
+        if at_input_size:
+            return Photo(detector.network_input(photo)), images.resize(mask, size, size)
+        return photo, mask
 
     def read(pair: Pair) -> tuple[tuple[Pair, Photo, Grey], Rgb]:
-        photo, mask = pairs.source.read(pair)
+        photo, mask = read_pair(pair)
         return (pair, photo, mask), detector.network_input(photo)
 
     def score(result: tuple[tuple[Pair, Photo, Grey], Coarse]) -> tuple[list[Row], float]:
@@ -72,15 +83,14 @@ def evaluate(detector: Detector, pairs: PairSet, maps_folder: Path | None = None
             yield row
 
     def pictures(index: int) -> Pictures:
-        photo, mask = pairs.source.read(pairs.pairs[index])
+        photo, mask = read_pair(pairs.pairs[index])
         return photo.visible(), mask, images.quantise(detector.mask(photo, detector.logits(photo)))
 
     (scores,) = summarise(rows(), len(pairs.pairs))
     names = [pair.name for pair in pairs.pairs]
     details = {"step": detector.model.step, "loss": float(np.mean(losses))}
-    return Result(
-        detector.model.name, pairs.name, scores, names, pairs.full_size, pictures, details
-    )
+    dataset = f"{pairs.name} at {size}×{size}" if at_input_size else pairs.name
+    return Result(detector.model.name, dataset, scores, names, pairs.full_size, pictures, details)
 
 
 def check_files(pairs: PairSet) -> None:

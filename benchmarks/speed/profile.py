@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed.profile [aanet:train:8 sdcnet:infer:1 ...]
 
-The limit is the arithmetic that jaxsod really does, at the rate of one large float32 product in XLA.
+The limit is the arithmetic that jaxsod really does, at XLA's rate for a large float32 product.
 Shares are taken on one core, where operations barely overlap.
 """
 

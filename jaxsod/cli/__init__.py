@@ -14,6 +14,7 @@ COMMANDS = {
     "evaluate": "Score a trained model on benchmarks or on your own pairs.",
     "score": "Score saliency maps made by any method.",
     "predict": "Write masks or cut-outs of photos.",
+    "study": "Run one of the papers' experiments, or resume it.",
     "export": "Write a model as a self-contained folder.",
 }
 

@@ -33,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--include-trained", action="store_true", help="also score images that the model trained on"
     )
+    parser.add_argument(
+        "--at-input-size",
+        action="store_true",
+        help="score at the network's own square, as SDCNet's paper does, not at each mask's size",
+    )
     options.add_no_report(parser)
 
 
@@ -57,12 +62,13 @@ def run(arguments: argparse.Namespace) -> None:
         evaluation.check_files(pairs)
 
     is_run = RunFolder(Path(name)).saved_steps()
-    out = arguments.out or (Path(name, "evaluation") if is_run else Path("scores", model.name))
+    out = Path(name, "evaluation") if is_run else Path("scores", model.name)
+    out = arguments.out or (Path(f"{out}-{model.size}") if arguments.at_input_size else out)
     detector, folders = Detector(model), _map_folders([pairs.name for pairs in sets])
-    results = [
-        evaluation.evaluate(detector, pairs, out / "maps" / folder if arguments.save_maps else None)
-        for pairs, folder in zip(sets, folders, strict=True)
-    ]
+    results = []
+    for pairs, folder in zip(sets, folders, strict=True):
+        maps = out / "maps" / folder if arguments.save_maps else None
+        results.append(evaluation.evaluate(detector, pairs, maps, arguments.at_input_size))
     publish(results, out, report=not arguments.no_report)
 
 

@@ -78,6 +78,9 @@ def is_built_in(name: str) -> bool:
 
 def open_set(name: str, data_dir: Path | None = None, download: bool = False) -> PairSet:
     """A benchmark, a split such as "ecssd:fold0-test", or a folder or archive of pairs."""
+    whole, fold = splits.parse_fold(name)
+    if fold:
+        return _take_fold(name, open_set(whole, data_dir, download), fold)
     if not is_built_in(name):
         return _open_folder(name, Path(name).expanduser())
     key, _, split = name.partition(":")
@@ -99,6 +102,20 @@ def open_set(name: str, data_dir: Path | None = None, download: bool = False) ->
     if not pairs:
         raise SetNotFoundError(f"This copy of {benchmark.title} is too small to have {split}.")
     return PairSet(name, Source(pairing.pairs, benchmark), pairs, size)
+
+
+def _take_fold(name: str, whole: PairSet, fold: splits.Fold) -> PairSet:
+    if len(whole.pairs) < fold.folds:
+        raise UserError(
+            f"{whole.name} has {len(whole.pairs)} pairs, too few for {fold.folds} folds."
+        )
+    # A benchmark's own seed, so that ecssd:fold0of10-test is ecssd:fold0-test. A folder may move.
+    order = splits.shuffled(
+        (pair.name for pair in whole.pairs), seed=whole.name if whole.source.benchmark else "folds"
+    )
+    chosen = {order[i] for i in fold.positions(len(order))}
+    pairs = [pair for pair in whole.pairs if pair.name in chosen]
+    return PairSet(name, whole.source, pairs, len(fold.positions(whole.full_size)))
 
 
 def _open_folder(name: str, path: Path) -> PairSet:

@@ -1,6 +1,5 @@
 """SDCNet's decoder. Sections and equations are the paper's; docs/networks.md lists our readings."""
 
-import itertools
 from typing import Any
 
 import flax.linen as nn
@@ -20,9 +19,6 @@ from jaxsod.models.layers import (
     Norm,
     concat,
 )
-
-# The six values that `SDCNetConfig.connections` can take (4.1.4).
-CONNECTION_MODES = tuple(itertools.product((2, 3, 4), (3, 4), (4,)))
 
 
 class Stage(nn.Module):

@@ -37,7 +37,7 @@ def unfused(function: Callable[..., Any], *arrays: Any) -> Any:
 
 
 def sealed(forward: Callable[..., jax.Array], backward: Callable[..., Any]) -> Any:
-    """`forward(x, kernel)`, whose two gradients are `backward(x, kernel, dy)`. Each runs as a whole.
+    """`forward(x, kernel)`, whose gradients are `backward(x, kernel, dy)`. Each runs as a whole.
 
     XLA starts every operation as early as it can. Left open, the backward pass's patches and tiles
     would be made during the forward pass, and held until they are needed.

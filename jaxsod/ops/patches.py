@@ -45,7 +45,7 @@ class Windows:
         return x.reshape(*self.shape, channels).astype(dtype)
 
     def _taps(self, axis: int) -> np.ndarray:
-        """[windows, size, pixels] along an axis: whether that tap of that window reads that pixel."""
+        """[windows, size, pixels] along an axis: whether a window's tap reads a pixel."""
         side, offsets = self.shape[axis], self.dilation * np.arange(self.size)
         starts = np.arange(-self.pad, side + self.pad - offsets[-1], self.stride)
         return (starts[:, None] + offsets)[..., None] == np.arange(side)

@@ -93,7 +93,7 @@ def conv(
         return _from_tiles(products, x, tile, dilation)
 
     def backward(x: Array, kernel: Array, dy: Array) -> tuple[Array, Array]:
-        # dx is dy convolved with the mirrored kernel, and the kernel's gradient is that of this same
+        # dx is dy convolved with the mirrored kernel, and the kernel's gradient is that of this
         # convolution under the cotangent x. So both share dy's tiles, and x's need not be stored.
         dy_tiles, mirror = _to_tiles(dy, inputs, tile, dilation), kernels[:, ::-1]
         dx_tiles = jnp.einsum("pto,pio->pti", dy_tiles, _transform(mirror, kernel))

@@ -1,8 +1,10 @@
 """Precision-recall, F and E curves."""
 
+import functools
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -22,16 +24,26 @@ _STYLE = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}
 
 def draw_curves(results: Sequence[Result]) -> dict[str, bytes]:
     """Each plot as a PNG and a PDF file, by file name."""
+    files: dict[str, bytes] = {}
+    for name, plot in PLOTS.items():
+        files |= figure_files(name, functools.partial(_figure, results, *plot))
+    return files
+
+
+def figure_files(name: str, draw: Callable[[], Figure]) -> dict[str, bytes]:
     files = {}
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, plot in PLOTS.items():
-            figure = _figure(results, *plot)
-            for extension in ("png", "pdf"):
-                buffer = io.BytesIO()
-                figure.savefig(buffer, format=extension, dpi=150)
-                files[f"{name}.{extension}"] = buffer.getvalue()
+        figure = draw()
+        for extension in ("png", "pdf"):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=extension, dpi=150)
+            files[f"{name}.{extension}"] = buffer.getvalue()
     return files
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {"color": f"C{index % 10}", "linestyle": ("-", "--", ":", "-.")[index // 10 % 4]}
 
 
 def _figure(results: Sequence[Result], x: str | None, y: str, xlabel: str, ylabel: str) -> Figure:
@@ -42,18 +54,18 @@ def _figure(results: Sequence[Result], x: str | None, y: str, xlabel: str, ylabe
     for position, (dataset, group) in enumerate(groups.items(), start=1):
         axes, lines = figure.add_subplot(rows, columns, position), []
         for i, result in enumerate(group):
-            curves, style = result.scores.curves, ("-", "--", ":", "-.")[i // 10 % 4]
-            lines += axes.plot(curves[x] if x else np.arange(256), curves[y], linestyle=style)
+            curves = result.scores.curves
+            lines += axes.plot(curves[x] if x else np.arange(256), curves[y], **line_style(i))
         counts = {result.count() for result in group}
         title = f"{dataset} ({counts.pop()} images)" if len(counts) == 1 else f"{dataset} (partial)"
-        axes.set(xlabel=xlabel, ylabel=ylabel, title=_printable(title), xlim=(0, 1 if x else 255))
+        axes.set(xlabel=xlabel, ylabel=ylabel, title=printable(title), xlim=(0, 1 if x else 255))
         axes.set_ylim(top=1)
         axes.grid(alpha=0.3)
         # The space keeps a name that starts with an underscore, which Matplotlib would hide.
-        labels = [f" {_printable(result.method)}" for result in group]
+        labels = [f" {printable(result.method)}" for result in group]
         axes.legend(lines, labels, loc="lower left" if x else "lower center")
     return figure
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text.encode(errors="replace").decode()

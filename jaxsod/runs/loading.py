@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jax
 
+from jaxsod.data import splits
 from jaxsod.data.sets import is_built_in
 from jaxsod.errors import UserError
 from jaxsod.models import frozen_variables, variable_shapes
@@ -60,6 +61,10 @@ def _read_run(run: RunFolder) -> TrainedModel:
         there = Path(data.working_dir, path)
         return str(there) if there.exists() and there != Path(path).absolute() else path
 
+    def located_set(name: str) -> str:
+        path = splits.without_fold(name)
+        return name if is_built_in(name) else located(path) + name.removeprefix(path)
+
     weights = config.model.encoder_weights
     return TrainedModel(
         name=run.path.resolve().name,
@@ -68,6 +73,6 @@ def _read_run(run: RunFolder) -> TrainedModel:
         variables=jax.device_get(variables),
         step=step,
         trained_on=frozenset(data.trained_on),
-        test_sets=tuple(s if is_built_in(s) else located(s) for s in config.data.test),
+        test_sets=tuple(map(located_set, config.data.test)),
         data_dir=Path(data.data_dir) if data.data_dir else None,
     )

@@ -14,7 +14,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from jaxsod.config import Config
 from jaxsod.data.pipeline import Examples, training_batches
-from jaxsod.errors import UserError, listing
+from jaxsod.errors import DivergedError, UserError, listing
 from jaxsod.evaluation import evaluate
 from jaxsod.inference.detector import Detector
 from jaxsod.models import frozen_variables
@@ -32,8 +32,11 @@ from jaxsod.training.stopping import stop_requests
 log = logging.getLogger(__name__)
 
 
-def train(config: Config, workdir: Path, data_dir: Path | None = None) -> None:
-    """Trains in `workdir`, or resumes the run there. On several hosts, every host calls this."""
+def train(config: Config, workdir: Path, data_dir: Path | None = None) -> bool:
+    """Trains in `workdir`, or resumes the run there. On several hosts, every host calls this.
+
+    Returns whether Ctrl-C or SIGTERM came too late to stop the run, for a caller with more to do.
+    """
     if config.batch_size % (multiple := jax.device_count() * config.accumulate):
         raise UserError(
             f"batch_size {config.batch_size} does not divide among {jax.device_count()} devices "
@@ -43,7 +46,7 @@ def train(config: Config, workdir: Path, data_dir: Path | None = None) -> None:
     run = RunFolder(workdir)
     with run.locked() if jax.process_index() == 0 else contextlib.nullcontext():
         run.check_can_hold(config)
-        _Trainer(config, run, data_dir).run()
+        return _Trainer(config, run, data_dir).run()
 
 
 class _Trainer:
@@ -101,11 +104,11 @@ class _Trainer:
             run.write(config, record)
         self.journal: Journal | None = None  # only the first host has one
 
-    def run(self) -> None:
+    def run(self) -> bool:
         config, path = self.config, self.folder.path
         if self.first_step == self.total_steps:
             log.info("%s has already finished its %d steps.", path, self.total_steps)
-            return
+            return False
         log.info(
             "%s %s at step %d of %d: %d examples, %d for validation, %s on %d %s device(s).",
             *(
@@ -123,11 +126,14 @@ class _Trainer:
                 stack.callback(self.journal.close)
             if config.init_from and not self.first_step:
                 self._validate(0)
-            step = self._run_steps(stack.enter_context(stop_requests()))
+            should_stop = stack.enter_context(stop_requests())
+            step = self._run_steps(should_stop)
+            asked_to_stop = should_stop(0)
         if step < self.total_steps:
             log.info("Stopped and saved at step %d. The same command resumes the run.", step)
             raise KeyboardInterrupt
         log.info("Finished %s. Sample predictions: %s", path, path / "samples.png")
+        return bool(asked_to_stop)
 
     def _run_steps(self, should_stop: Any) -> int:
         config, step_function = self.config, compile_step(self.config, self.optimizer, self.mesh)
@@ -165,7 +171,7 @@ class _Trainer:
         values = {name: float(value) for name, value in metrics.items()}
         if not math.isfinite(values["loss"]):
             files = listing(self.examples.names[index] for index in indices)
-            raise _diverged(f"The loss is {values['loss']} at step {step}, on:{files}")
+            raise DivergedError(f"The loss is {values['loss']} at step {step}, on:{files}")
         if self.journal:
             self.journal.add_step(values)
             if step % self.config.log_every == 0 or step == self.total_steps:
@@ -174,7 +180,7 @@ class _Trainer:
     def _save(self, step: int, validating: bool) -> None:
         items = start.saved_items(self.state)
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(items))):
-            raise _diverged(f"The weights are not finite after step {step}.")
+            raise DivergedError(f"The weights are not finite after step {step}.")
         self.checkpoints.save(step, items, self._validate(step) if validating else None)
 
     def _validate(self, step: int) -> float:
@@ -188,12 +194,5 @@ class _Trainer:
             loss = result.details["loss"]
         loss = float(multihost_utils.broadcast_one_to_all(np.float32(loss)))
         if not math.isfinite(loss):
-            raise _diverged(f"The validation loss is {loss} at step {step}.")
+            raise DivergedError(f"The validation loss is {loss} at step {step}.")
         return loss
-
-
-def _diverged(problem: str) -> UserError:
-    return UserError(
-        f"{problem}\nTraining has stopped, and its checkpoints are as they were. "
-        "Try a lower --config.optimizer.learning_rate."
-    )

@@ -41,6 +41,18 @@ def test_it_scores_the_maps_that_predict_writes(jaxsod, trained_run):
     assert [scores("out")[0][m] for m in METRICS] == [scores("scores")[0][m] for m in METRICS]
 
 
+def test_at_input_size_is_scoring_pairs_that_were_saved_at_that_size(jaxsod, trained_run):
+    for folder in ("large", "small"):
+        write_scenes(Path(folder), range(20, 23))
+    for path in Path("small").rglob("*.png"):
+        images.write_png(path, images.resize(images.read_photo(path).pixels, 64, 64))
+    shutil.copytree(trained_run, "run")
+    jaxsod("evaluate", "--model", "run", "--data", "small", "--no-report")
+    jaxsod("evaluate", "--model", "run", "--data", "large", "--no-report", "--at-input-size")
+    (expected,), (found,) = scores("run/evaluation"), scores("run/evaluation-64")
+    assert found == expected | {"dataset": "large at 64×64"}
+
+
 def test_training_images_are_left_out_under_any_name(jaxsod, trained_run):
     write_scenes(Path("data/ECSSD"), range(8, 15))
     for folder in ("images", "masks"):

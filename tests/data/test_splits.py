@@ -31,3 +31,20 @@ def test_icoseg_has_450_and_the_rest(tmp_path):
 def test_an_unknown_split_is_refused(name):
     with pytest.raises(UserError, match="has no split"):
         open_set(name)
+
+
+@pytest.mark.parametrize("folds", [2, 7, 23])
+def test_any_set_has_disjoint_folds_that_cover_it(tmp_path, folds):
+    names, mine = names_in(tmp_path, "mine", 23), tmp_path / "mine"
+    tests = [names(f"{mine}:fold{k}of{folds}-test") for k in range(folds)]
+    assert sorted(name for test in tests for name in test) == names(str(mine))
+    assert {len(test) for test in tests} <= {23 // folds, 23 // folds + 1}
+    for k, test in enumerate(tests):
+        assert sorted(names(f"{mine}:fold{k}of{folds}-train") + test) == names(str(mine))
+
+
+def test_ten_folds_of_ecssd_are_its_named_folds(tmp_path):
+    names = names_in(tmp_path, "ECSSD", 1000)
+    assert names("ecssd:fold4of10-test") == names("ecssd:fold4-test")
+    with pytest.raises(UserError, match="count from 0"):
+        names("ecssd:fold10of10-test")

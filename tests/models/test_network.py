@@ -8,10 +8,9 @@ from flax.traverse_util import flatten_dict
 
 from benchmarks import twins
 from jaxsod import ops
-from jaxsod.config import AANetConfig, SDCNetConfig
+from jaxsod.config import CONNECTION_MODES, AANetConfig, SDCNetConfig
 from jaxsod.config_io import config_names, load_config
 from jaxsod.models import DECODERS, Network, variable_shapes
-from jaxsod.models.sdcnet import CONNECTION_MODES
 from jaxsod.training.losses import total_loss
 
 SMALL = {"encoder": "resnet18", "encoder_width": 4, "pretrained": False}

@@ -1,0 +1,99 @@
+"""Which trials each study runs. This imports nothing heavy."""
+
+import dataclasses
+import itertools
+import random
+from typing import Any
+
+from jaxsod.config import CONNECTION_MODES, Config
+from jaxsod.data import splits
+from jaxsod.errors import UserError
+
+# SDCNet's section 4.3.1: the edges of three intervals for each of Adam's settings.
+_ADAM_EDGES = {
+    "optimizer.learning_rate": (0.0001, 0.001, 0.01, 0.1),
+    "optimizer.momentum": (0.7, 0.8, 0.9, 1.0),
+    "optimizer.beta2": (0.9, 0.99, 0.999, 0.9999),
+}
+_LADDERS: dict[str, dict[str, dict[str, Any]]] = {
+    "aanet": {  # Table 7
+        name: {"model.aam_d": step > 0, "model.aam": step > 1, "model.pfem": step > 2}
+        for step, name in enumerate(("plain", "aam_d", "aam", "pfem"))
+    },
+    "sdcnet": {  # Table 5
+        name: {"model.ablation": name}
+        for name in ("fcn", "encoder_decoder", "skips", "side_outputs", "full")
+    },
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """Each trial's overrides of the config, by the trial's name, which is also its folder's."""
+
+    study: str
+    trials: dict[str, dict[str, Any]]
+    chooses: bool = False  # it names a best trial, so it must not look at a test set
+    averages: bool = False  # its trials are folds, each validated on the part that it left out
+
+
+def cross_validation(config: Config, folds: int = 10) -> Plan:
+    if folds < 2:
+        raise UserError("Cross-validation needs at least 2 folds.")
+    whole = splits.without_fold(config.data.train)
+    trials = {
+        f"fold{k}of{folds}": {
+            "data.train": f"{whole}:fold{k}of{folds}-train",
+            "data.test": [f"{whole}:fold{k}of{folds}-test"],
+        }
+        for k in range(folds)
+    }
+    return Plan("cross-validation", trials, averages=True)
+
+
+def search(config: Config, draws: int = 20) -> Plan:
+    """A uniform draw inside each of `draws` different cells. More draws keep the earlier ones."""
+    cells = list(itertools.product(*map(itertools.pairwise, _ADAM_EDGES.values())))
+    if draws > len(cells):
+        raise UserError(f"The search has {len(cells)} cells, too few for {draws} draws.")
+    draw = random.Random(0).random  # the one generator that Python promises never to change
+    cells.sort(key=lambda _: draw())
+    trials = {
+        f"draw{number:02}": {"optimizer.name": "adam"}
+        | {
+            name: round(low + (high - low) * draw(), 6)
+            for name, (low, high) in zip(_ADAM_EDGES, cell, strict=True)
+        }
+        for number, cell in enumerate(cells[:draws], start=1)
+    }
+    return Plan("search", trials, chooses=True)
+
+
+def ablation(config: Config) -> Plan:
+    if config.model.name not in _LADDERS:
+        raise UserError(f"Only {' and '.join(_LADDERS)} have an ablation.")
+    return Plan("ablation", _LADDERS[config.model.name])
+
+
+def modes(config: Config) -> Plan:
+    if config.model.name != "sdcnet":
+        raise UserError("Only SDCNet has connection modes. Try --config sdcnet.")
+    trials = {
+        "-".join(map(str, mode)): {"model.ablation": "full", "model.connections": list(mode)}
+        for mode in CONNECTION_MODES
+    }
+    return Plan("modes", trials, chooses=True)
+
+
+def backbones(config: Config) -> Plan:
+    trials = {}
+    for encoder, pretrained in itertools.product(("vgg16", "resnet50"), (False, True)):
+        name = f"{encoder}_{'pretrained' if pretrained else 'random'}"
+        trials[name] = {
+            "model.encoder": encoder,
+            "model.encoder_width": 64,
+            "model.pretrained": pretrained,
+        }
+        if not pretrained or encoder != config.model.encoder:  # the config's file is not for it
+            trials[name]["model.encoder_weights"] = None
+    return Plan("backbones", trials)

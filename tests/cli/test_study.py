@@ -1,0 +1,165 @@
+import json
+import shutil
+import signal
+import statistics
+from pathlib import Path
+
+import jax
+import pytest
+
+from jaxsod import images
+from jaxsod.data.scenes import write_scenes
+from jaxsod.runs.loading import load_model
+from jaxsod.studies import trial
+from jaxsod.training import loop
+
+QUICK = "max_steps=2", "data.size=32", "batch_size=2", "data.test=unseen"
+NARROW = "--config.model.width=1", "--config.model.side_width=1"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_compilation():
+    """Each trial compiles a network, and then runs it only twice."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
+def study(jaxsod, pairs, tiny):
+    write_scenes(Path("unseen"), range(100, 103))
+
+    def run(kind, *options, config=tiny, status=0):
+        quick = (f"--config.{setting}" for setting in QUICK)
+        command = "study", kind, "--config", config, "--workdir", "study", *quick, *options
+        return jaxsod(*command, status=status)
+
+    return run
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The folders that the study goes on to train in."""
+    folders = []
+
+    def train(config, folder, data_dir):
+        folders.append(folder.relative_to("study").as_posix())
+        return loop.train(config, folder, data_dir)
+
+    monkeypatch.setattr(trial, "train", train)
+    return folders
+
+
+def record():
+    study = json.loads(Path("study/study.json").read_text())
+    return study, {entry["name"]: entry for entry in study["trials"]}
+
+
+def test_cross_validation_scores_each_fold_with_a_model_that_never_saw_it(study, jaxsod):
+    printed = study("cross-validation", "--folds", 2, "--seeds", 0, 1)
+    whole, trials = record()
+    models = [load_model(f"study/fold{k}of2/seed1") for k in (0, 1)]
+    assert len(models[0].trained_on) == len(models[1].trained_on - models[0].trained_on) == 6
+
+    jaxsod("evaluate", "--model", "study/fold1of2/seed1", "--out", "out", "--no-report")
+    (alone,) = json.loads(Path("out/scores.json").read_text())
+    scores = [run["scores"]["validation"] for run in trials["fold1of2"]["runs"]]
+    assert scores[1] == alone
+    losses = [score["loss"] for score in scores]
+    spread = {"mean": statistics.fmean(losses), "std": statistics.stdev(losses)}
+    assert trials["fold1of2"]["summary"]["validation"]["loss"] == spread
+    assert spread["std"] > 0
+    folds = [entry["summary"]["training"]["accuracy"]["mean"] for entry in trials.values()]
+    assert whole["mean"]["training"]["accuracy"]["mean"] == pytest.approx(sum(folds) / 2)
+
+    row = f"{spread['mean']:.4f} ± {spread['std']:.4f}"
+    assert row in printed
+    assert row in Path("study/table.md").read_text()
+    for name in ("learning_curves.png", "pr_curve.png"):
+        assert images.read_photo(Path("study", name)).pixels.std() > 0
+
+
+def test_a_search_goes_on_past_a_diverged_trial_and_scores_no_test_set(study, trained, monkeypatch):
+    def poisoned(config):
+        variables, seen = first_variables(config)
+        if trained[-1].startswith("draw01"):
+            variables = jax.tree.map(lambda x: x * float("nan"), variables)
+        return variables, seen
+
+    first_variables = loop.start.first_variables
+    monkeypatch.setattr(loop.start, "first_variables", poisoned)
+    assert "1 of 1 diverged" in study("search", "--draws", 1)
+    assert "best" not in record()[0]
+
+    printed = study("search", "--draws", 3)
+    whole, trials = record()
+    assert trained == ["draw01/seed0", "draw02/seed0", "draw03/seed0"]
+    assert [t["runs"][0]["status"] for t in trials.values()] == ["diverged", "finished", "finished"]
+    assert "nan at step 1" in trials["draw01"]["runs"][0]["problem"]
+    assert trials["draw02"]["summary"].keys() == {"training", "validation"}
+    losses = {n: trials[n]["summary"]["validation"]["loss"]["mean"] for n in ("draw02", "draw03")}
+    assert whole["best"] == min(losses, key=losses.get)
+    rate = trials[whole["best"]]["settings"]["optimizer.learning_rate"]
+    assert f"--config.optimizer.learning_rate={rate}" in printed
+
+
+def test_an_interrupted_ablation_resumes_and_repeats_nothing(study, trained, monkeypatch):
+    def save_then_interrupt(self, step, validating):
+        save(self, step, validating)
+        if len(trained) == 2:  # during the last step, so that the run itself is finished
+            signal.raise_signal(signal.SIGINT)
+
+    save = loop._Trainer._save
+    monkeypatch.setattr(loop._Trainer, "_save", save_then_interrupt)
+    study("ablation", *NARROW, status=130)
+    assert not record()[0]["complete"]
+    shutil.rmtree("study/fcn/seed0/checkpoints")  # a finished trial needs them no more
+
+    assert "has already finished its 2 steps" in study("ablation", *NARROW)
+    whole, trials = record()
+    assert whole["complete"]
+    assert [folder.removesuffix("/seed0") for folder in trained] == [
+        *("fcn", "encoder_decoder"),
+        *("encoder_decoder", "skips", "side_outputs", "full"),
+    ]
+    assert trials["full"]["runs"][0]["scores"]["unseen"]["images"] == 3
+    assert load_model("study/skips/seed0").config.ablation == "skips"
+
+    assert "max_steps: 2 -> 3" in study("ablation", *NARROW, "--config.max_steps=3", status=1)
+    assert "study: ablation -> modes" in study("modes", *NARROW, status=1)
+    images.write_png(Path("pairs/masks/00000.png"), 255 - images.read_map("pairs/masks/00000.png"))
+    assert "files have changed" in study("ablation", *NARROW, status=1)
+    assert record()[0] == whole
+
+
+def test_modes(study):
+    study("modes", *NARROW)
+    whole, trials = record()
+    assert len({load_model(f"study/{name}/seed0").config.connections for name in trials}) == 6
+    assert whole["best"] in trials
+
+
+@pytest.mark.hub
+def test_backbones(study):
+    study("backbones", "--config.optimizer.learning_rate=1e-4")
+    losses = {entry["summary"]["unseen"]["loss"]["mean"] for entry in record()[1].values()}
+    assert len(losses) == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("search", "--draws", 28), "27 cells"),
+        (("ablation", "--folds", 3), "only for cross-validation"),
+        (("cross-validation", "--folds", 1), "at least 2"),
+        (("cross-validation", "--folds", 13), "too few for 13 folds"),
+        (("search", "--seeds", -1), "seed"),
+    ],
+)
+def test_mistakes_are_named_before_any_training(study, trained, arguments, message):
+    assert message in study(*arguments, status=1)
+    assert not trained
+
+
+def test_only_sdcnet_has_modes(study):
+    assert "Only SDCNet" in study("modes", config="demo", status=1)
