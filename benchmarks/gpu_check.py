@@ -74,7 +74,7 @@ def trained_error(config: Config) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu", action="store_true", help="check the CPU's own lowerings instead")
-    if jax.default_backend() == "cpu" and not parser.parse_args().cpu:
+    if not parser.parse_args().cpu and jax.default_backend() == "cpu":
         parser.error('JAX finds no GPU. Install it with pip install ".[cuda]".')
     passed = []
     for name in ("aanet", "sdcnet"):

@@ -38,6 +38,10 @@ def _reserve() -> ctypes.c_size_t:
 
 def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:
     """With 4 kB pages, XLA's matrix products keep waiting for address translation."""
+    import resource  # Windows has no such module
+
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        return  # the reserve would count against that limit
     libc.malloc.restype = ctypes.c_void_p
     if start := libc.malloc(_reserve()):
         libc.madvise(ctypes.c_void_p(start - start % mmap.PAGESIZE), _reserve(), mmap.MADV_HUGEPAGE)

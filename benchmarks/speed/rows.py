@@ -23,6 +23,11 @@ class Row:
         ratios = {name: peer.seconds / self.ours.seconds for name, peer in self.peers.items()}
         return dataclasses.asdict(self) | {"ratios": ratios}
 
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Row":
+        peers = {name: Timing(**peer) for name, peer in record["peers"].items()}
+        return cls(record["name"], Timing(**record["ours"]), peers, record["target"])
+
 
 def as_markdown(rows: Sequence[Row]) -> str:
     def shown(timing: Timing) -> str:
