@@ -41,6 +41,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", nargs="+", choices=("aanet", "sdcnet"))
     parser.add_argument("--rows", nargs="+", choices=("networks", "sizes", "pipeline", "commands"))
+    parser.add_argument(
+        "--only",
+        default="",
+        metavar="TEXT",
+        help="of the networks' rows, those with this in their name",
+    )
     parser.add_argument("--data-dir", type=Path)
     parser.add_argument("--out", type=Path, default=Path("scores/speed.json"))
     arguments = parser.parse_args()
@@ -57,7 +63,7 @@ def main() -> None:
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
         makers = {
-            "networks": networks.against_peers(names, device, Path(scratch)),
+            "networks": networks.against_peers(names, device, Path(scratch), arguments.only),
             "sizes": networks.against_plain_flax(names, device, Path(scratch)),
             "pipeline": pipeline.against_data_loader(data_dir),
             "commands": commands.against_bare_steps(names, device, data_dir, Path(scratch)),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -82,13 +83,17 @@ def given_case() -> Case:
 
 
 def median_seconds(call: Callable[[], object]) -> float:
-    """Of at least three calls, and at least two seconds of them."""
+    """Of at least three calls, and at least two seconds of them, once the heap has settled."""
     print("timing", file=sys.stderr)
     seconds: list[float] = []
+    warm_ups = 0
     while len(seconds) < 3 or sum(seconds) < 2:
-        started = time.perf_counter()
+        started, in_kernel = time.perf_counter(), os.times().system
         call()
         seconds.append(time.perf_counter() - started)
+        if os.times().system - in_kernel > seconds[-1] / 10 and warm_ups < 6:  # on fresh pages
+            warm_ups += 1
+            seconds.pop()
     return statistics.median(seconds)
 
 

@@ -15,7 +15,9 @@ PYTORCH = {"eager": ("side_pytorch", "eager"), "compiled": ("side_pytorch", "com
 UNTUNED = ((True, 3, 256), (False, 3, 352), (False, 1, 512))
 
 
-def against_peers(networks: Sequence[str], device: str, folder: Path) -> Iterator[Row]:
+def against_peers(
+    networks: Sequence[str], device: str, folder: Path, only: str = ""
+) -> Iterator[Row]:
     on_cpu = device == "cpu"
     dtypes = ("float32", "bfloat16") if on_cpu else ("bfloat16",)
     jobs = ((True, 8), (False, 1), (False, 8)) if on_cpu else ((True, 8), (False, 8))
@@ -26,7 +28,8 @@ def against_peers(networks: Sequence[str], device: str, folder: Path) -> Iterato
             target = "2× eager, 1× compiled"
         elif dtype == "float32" and not training:
             sides = sides | {"ONNX Runtime": ("side_onnx",)}
-        yield _compare(case, sides, target)
+        if only in str(case):
+            yield _compare(case, sides, target)
 
 
 def against_plain_flax(networks: Sequence[str], device: str, folder: Path) -> Iterator[Row]:

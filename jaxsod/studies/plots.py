@@ -1,5 +1,6 @@
 """A study's learning curves and precision-recall curves. A trial's seeds share a colour."""
 
+import statistics
 from collections.abc import Callable
 from typing import Any
 
@@ -36,8 +37,9 @@ def _learning_curves(outcomes: Outcomes) -> Figure:
 
         _plot(axes, outcomes, line, marker="." if key.startswith("validation") else "")
         axes.set(xlabel="Step", title=label)
-        if key.endswith("loss") and any(len(drawn.get_xydata()) for drawn in axes.lines):  # type: ignore[arg-type]
-            axes.set_yscale("log")  # or one wild trial would flatten the rest
+        values = [y for runs in outcomes.values() for run in runs for y in line(run)[1]]
+        if values and max(values) > (top := 8 * statistics.median(values)) > 0:
+            axes.set_ylim(0, top)  # or one wild trial would flatten the rest
     return figure
 
 
