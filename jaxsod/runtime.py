@@ -1,12 +1,14 @@
 """Process-wide settings that make JAX start and run faster. The commands apply them first."""
 
+import gc
+
 import jax
 
 from jaxsod.allocator import keep_freed_memory
 from jaxsod.errors import UserError
 from jaxsod.files import cache_dir
 
-__all__ = ["cache_compilations", "join_hosts", "keep_freed_memory"]
+__all__ = ["cache_compilations", "collect_garbage_rarely", "join_hosts", "keep_freed_memory"]
 
 
 def cache_compilations() -> None:
@@ -14,6 +16,11 @@ def cache_compilations() -> None:
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def collect_garbage_rarely() -> None:
+    """Tracing a step makes many lasting objects, which each full collection would visit."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
 
 
 def join_hosts(coordinator: str | None, count: int | None, index: int | None) -> None:

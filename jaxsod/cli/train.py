@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     runtime.keep_freed_memory()
     runtime.cache_compilations()
+    runtime.collect_garbage_rarely()
     cluster = arguments.coordinator, arguments.hosts, arguments.host_index
     if arguments.distributed or cluster != (None, None, None):
         runtime.join_hosts(*cluster)
