@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+_POLL_SECONDS = 0.05
 
 
 @functools.cache
@@ -23,7 +24,7 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):
             libc.mallopt(option, value)
-        _ask_for_huge_pages(libc)
+        _keep_huge_pages(libc)
         threading.Thread(target=_release_when_growing, daemon=True).start()
 
 
@@ -36,16 +37,29 @@ def _reserve() -> ctypes.c_size_t:
     return ctypes.c_size_t(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4)
 
 
-def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:
+def _keep_huge_pages(libc: ctypes.CDLL) -> None:
     """With 4 kB pages, XLA's matrix products keep waiting for address translation."""
     import resource  # Windows has no such module
 
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
         return  # the reserve would count against that limit
-    libc.malloc.restype = ctypes.c_void_p
-    if start := libc.malloc(_reserve()):
-        libc.madvise(ctypes.c_void_p(start - start % mmap.PAGESIZE), _reserve(), mmap.MADV_HUGEPAGE)
-        libc.free(ctypes.c_void_p(start))
+    libc.malloc.restype = libc.sbrk.restype = ctypes.c_void_p
+    start = libc.sbrk(0) // mmap.PAGESIZE * mmap.PAGESIZE
+
+    def reserve() -> int:
+        libc.free(ctypes.c_void_p(libc.malloc(_reserve())))
+        end: int = libc.sbrk(0)
+        libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_HUGEPAGE)
+        return end
+
+    def renew(end: int) -> None:
+        """Protobuf trims the heap after every 10,000 messages, and a record is a message."""
+        while True:
+            time.sleep(_POLL_SECONDS)
+            if libc.sbrk(0) < end:
+                end = reserve()
+
+    threading.Thread(target=renew, args=(reserve(),), daemon=True).start()
 
 
 def _release_when_growing() -> None:
@@ -60,7 +74,7 @@ def _release_when_growing() -> None:
 
     needed = 0
     while True:
-        time.sleep(0.05)
+        time.sleep(_POLL_SECONDS)
         if resident() > needed + max(needed // 8, 2**28):
             release_freed_memory()
             needed = max(needed, resident())
