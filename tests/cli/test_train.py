@@ -208,5 +208,9 @@ def test_the_choices_made_for_a_gpu_give_the_same_run(
         jaxsod("train", "--config", tiny)
     finally:
         jax.clear_caches()
-    assert losses("runs/tiny") == pytest.approx(losses(trained_run), abs=1e-3)
-    assert validation_losses("runs/tiny") == pytest.approx(validation_losses(trained_run), abs=1e-3)
+    for read in (losses, validation_losses):
+        found, expected = read("runs/tiny"), read(trained_run)
+        assert found.keys() == expected.keys()
+        # Up to the step after the first validation. Later, training amplifies the ops' rounding.
+        early = {step: loss for step, loss in expected.items() if step <= 5}
+        assert {step: found[step] for step in early} == pytest.approx(early, abs=1e-4)
