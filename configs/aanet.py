@@ -2,7 +2,8 @@
 
     jaxsod train --config aanet --data-dir DIR
 
-About 37,600 steps: a job for a GPU. The full recipe has not been run, so it has no score.
+About 37,600 steps, or 60 hours on two cores: a job for a GPU. It has not been run, so it has no
+score.
 """
 
 from jaxsod.config import AANetConfig, Config, DataConfig, OptimizerConfig

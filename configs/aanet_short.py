@@ -1,6 +1,9 @@
 """AANet with ResNet-50 and a narrow decoder, on all of DUTS-TR, for two cores.
 
-jaxsod train --config aanet_short --data-dir DIR
+    jaxsod train --config aanet_short --data-dir DIR
+
+Under an hour, for an adaptive F of 0.772 on DUTS-TE and 0.885 on ECSSD. docs/results.md has the
+other scores.
 """
 
 from jaxsod.config import AANetConfig, Config, DataConfig, OptimizerConfig
