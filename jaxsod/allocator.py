@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
-_POLL_SECONDS = 0.05
 
 
 @functools.cache
@@ -24,8 +23,10 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):
             libc.mallopt(option, value)
-        _keep_huge_pages(libc)
-        threading.Thread(target=_release_when_growing, daemon=True).start()
+        libc.malloc.restype = libc.sbrk.restype = ctypes.c_void_p
+        start = libc.sbrk(0) // mmap.PAGESIZE * mmap.PAGESIZE
+        end = _ask_for_huge_pages(libc, start)
+        threading.Thread(target=_watch_heap, args=(libc, start, end), daemon=True).start()
 
 
 def release_freed_memory() -> None:
@@ -37,44 +38,35 @@ def _reserve() -> ctypes.c_size_t:
     return ctypes.c_size_t(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 3 // 4)
 
 
-def _keep_huge_pages(libc: ctypes.CDLL) -> None:
-    """With 4 kB pages, XLA's matrix products keep waiting for address translation."""
+def _ask_for_huge_pages(libc: ctypes.CDLL, start: int) -> int:
+    """With 4 kB pages, XLA's matrix products keep waiting for address translation.
+
+    Returns the address at which the huge pages end, or 0 if it asked for none.
+    """
     import resource  # Windows has no such module
 
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        return  # the reserve would count against that limit
-    libc.malloc.restype = libc.sbrk.restype = ctypes.c_void_p
-    start = libc.sbrk(0) // mmap.PAGESIZE * mmap.PAGESIZE
-
-    def reserve() -> int:
-        libc.free(ctypes.c_void_p(libc.malloc(_reserve())))
-        end: int = libc.sbrk(0)
-        libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_HUGEPAGE)
-        return end
-
-    def renew(end: int) -> None:
-        """Protobuf trims the heap after every 10,000 messages, and a record is a message."""
-        while True:
-            time.sleep(_POLL_SECONDS)
-            if libc.sbrk(0) < end:
-                end = reserve()
-
-    threading.Thread(target=renew, args=(reserve(),), daemon=True).start()
+        return 0  # the reserve would count against that limit
+    libc.free(ctypes.c_void_p(libc.malloc(_reserve())))
+    end: int = libc.sbrk(0)
+    libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_HUGEPAGE)
+    return end
 
 
-def _release_when_growing() -> None:
-    """Gives freed memory back whenever the process outgrows its size so far.
-
-    One small allocation inside a freed block makes it too short to reuse. Without this, the process
-    would then hold a step's working memory twice.
-    """
+def _watch_heap(libc: ctypes.CDLL, start: int, end: int) -> None:
+    """Renews the reserve after a trim, and gives freed memory back whenever the process grows."""
 
     def resident() -> int:
         return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
     needed = 0
     while True:
-        time.sleep(_POLL_SECONDS)
+        time.sleep(0.05)
+        # Protobuf trims the heap after every 10,000 messages, and a record is a message.
+        if libc.sbrk(0) < end:
+            end = _ask_for_huge_pages(libc, start)
+        # One small allocation inside a freed block makes it too short to reuse. Without a release,
+        # the process would then hold a step's working memory twice.
         if resident() > needed + max(needed // 8, 2**28):
             release_freed_memory()
             needed = max(needed, resident())
