@@ -20,8 +20,8 @@ from benchmarks.speed.cases import Case
 from jaxsod import ops
 from jaxsod.config import Config
 from jaxsod.config_io import load_config, with_overrides
-from jaxsod.data.sets import open_set
-from jaxsod.evaluation import evaluate
+from jaxsod.data.catalogue import Catalogue
+from jaxsod.evaluation.models import evaluate
 from jaxsod.inference.detector import Detector
 from jaxsod.models import Network, initial_variables
 from jaxsod.runs.loading import load_model
@@ -68,7 +68,7 @@ def differences(config: Config) -> Iterator[float]:
 def trained_error(config: Config) -> float:
     with tempfile.TemporaryDirectory() as folder:
         train(config, Path(folder))
-        return evaluate(Detector(load_model(folder)), open_set("scenes:test")).scores["mae"]
+        return evaluate(Detector(load_model(folder)), Catalogue().open("scenes:test")).scores["mae"]
 
 
 def main() -> int:

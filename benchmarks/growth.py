@@ -15,7 +15,7 @@ from processes import measure
 from jaxsod import images
 from jaxsod.data.scenes import scene
 
-OPEN = "from jaxsod.data.sets import open_set; pairs = open_set('.')"
+OPEN = "from jaxsod.data.catalogue import Catalogue; pairs = Catalogue().open('.')"
 PREPARE = f"{OPEN}; from jaxsod.data.records import Records; Records(pairs, 32)"
 
 

@@ -11,7 +11,11 @@ from jaxsod.config import AANetConfig, Config, DataConfig, OptimizerConfig
 
 config = Config(
     model=AANetConfig(
-        encoder="dinov2_small", encoder_width=128, width=(16, 32, 64), loss_weights=(1.0, 0.5)
+        encoder="dinov2_small",
+        encoder_width=128,
+        width=(16, 32, 64),
+        loss_weights=(1.0, 0.5),
+        refine=True,
     ),
     data=DataConfig(
         train="duts_tr", test=("duts_te", "ecssd"), size=352, augment=("flip",), blanks=0.015

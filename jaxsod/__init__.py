@@ -23,22 +23,28 @@ __all__ = ["UserError", "load", "score"]
 
 
 def load(
-    model: str | os.PathLike[str] | None = None, encoder_weights: str | None = None
+    model: str | os.PathLike[str] | None = None,
+    encoder_weights: str | None = None,
+    refine: bool | None = None,
 ) -> "Detector":
     """The built-in model, or the one in a run folder or an exported folder.
 
-    `encoder_weights` is a frozen encoder's safetensors file, in place of its download.
+    `encoder_weights` is a frozen encoder's safetensors file, in place of its download. `refine`
+    overrides whether the model refines the edges of large photos.
     """
     from jaxsod.inference.detector import Detector
     from jaxsod.runs.loading import DEFAULT_MODEL, load_model
-    from jaxsod.runtime import cache_compilations
+    from jaxsod.runtime import cache_compilations, device
 
+    device.reserve_no_memory()
     cache_compilations()
-    return Detector(load_model(DEFAULT_MODEL if model is None else model, encoder_weights))
+    return Detector(load_model(DEFAULT_MODEL if model is None else model, encoder_weights), refine)
 
 
-def score(maps: "Sequence[ArrayLike]", masks: "Sequence[ArrayLike]") -> "Scores":
-    """Every metric for saliency maps against their masks. See `jaxsod.metrics.score`."""
-    from jaxsod import metrics
+def score(
+    maps: "Sequence[ArrayLike]", masks: "Sequence[ArrayLike]", salient: str | None = None
+) -> "Scores":
+    """Every metric for saliency maps against their masks. `salient` is as `--salient`."""
+    from jaxsod.evaluation import arrays
 
-    return metrics.score(maps, masks)
+    return arrays.score(maps, masks, salient)

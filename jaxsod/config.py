@@ -28,6 +28,7 @@ class ModelConfig:
     pretrained: bool = True
     encoder_weights: str | None = None  # a local safetensors file, in place of the download
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0,)
+    refine: bool = False  # whether its maps of large photos have their edges refined by default
 
     def __post_init__(self) -> None:
         frozen = self.encoder == "dinov2_small"
@@ -83,6 +84,7 @@ class DataConfig:
     validation: str | None = None  # by default, a seeded slice held out of `train`
     held_out: PositiveInt | None = None  # that slice's size; by default a tenth, up to 500
     test: tuple[str, ...] = ()
+    salient: str | None = None  # what your own masks mean, where they cannot show it
     size: Side = 320  # images are resized to this square
     crop: Side | None = None  # training sees a random square of this side
     augment: tuple[Augmentation, ...] = ()
@@ -148,4 +150,4 @@ class Config:
 
 
 # These leave the trained weights as they are, so they may change when a run resumes.
-FREE_FIELDS = frozenset({"log_every", "checkpoint_every", "data.test"})
+FREE_FIELDS = frozenset({"log_every", "checkpoint_every", "data.test", "model.refine"})

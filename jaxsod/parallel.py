@@ -1,19 +1,23 @@
 """Running a function over many files on all cores, in order and in bounded memory."""
 
 import collections
+import functools
 import itertools
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import loky
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+@functools.cache
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within the process's affinity, its container's quota, and Windows's limit on workers."""
+    return loky.cpu_count()
 
 
 def ordered_map(

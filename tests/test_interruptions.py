@@ -8,12 +8,13 @@ import sys
 import chex
 import jax
 import numpy as np
+import orbax.checkpoint as ocp
 import pytest
 
 from jaxsod import UserError
+from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.records import Records
-from jaxsod.data.sets import open_set
-from jaxsod.files import build_once
+from jaxsod.files import build_once, cache_dir
 from jaxsod.runs.checkpoints import Checkpoints
 
 
@@ -28,22 +29,66 @@ def full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_checkpoint_that_cannot_be_written_leaves_the_last(tmp_path):
-    items = {"variables": {"w": np.random.default_rng(0).random(50_000, np.float32)}}
-    checkpoints = Checkpoints(tmp_path, writable=True)
+    weights = np.random.default_rng(0).random((20, 50_000), np.float32)
+    items = {"variables": {str(i): w for i, w in enumerate(weights)}}
+    checkpoints = Checkpoints(tmp_path)
     checkpoints.save(1, items, validation_loss=0.5)
     with pytest.raises(UserError, match="could not be saved"), full_disk():
         checkpoints.save(2, jax.tree.map(np.negative, items), validation_loss=0.1)
-    reopened = Checkpoints(tmp_path, writable=True)
+    reopened = Checkpoints(tmp_path)
     assert reopened.latest() == reopened.best() == 1
     chex.assert_trees_all_equal(reopened.restore(1, items), items)
     assert [path.name for path in tmp_path.iterdir()] == ["1"]
 
 
+def test_a_checkpoint_that_cannot_be_read_does_not_count(tmp_path, monkeypatch):
+    items, checkpoints = {"variables": {"w": np.ones(3, np.float32)}}, Checkpoints(tmp_path)
+    checkpoints.save(1, items, validation_loss=None)
+    monkeypatch.setattr(ocp.StandardCheckpointHandler, "finalize", lambda *_: None)
+    with pytest.raises(UserError, match="could not be saved"):
+        checkpoints.save(2, items, validation_loss=None)
+    assert [path.name for path in tmp_path.iterdir()] == ["1"]
+
+
+def test_a_step_that_is_replaced_while_it_is_read_gives_way_to_the_next(tmp_path, monkeypatch):
+    def items(value):
+        return {"variables": {"w": np.full(3, value, np.float32)}}
+
+    def train_on_first(step, like):
+        if step == 1:
+            trainer.save(2, items(2), validation_loss=None)
+        return trainer.restore(step, like)
+
+    trainer, reader = Checkpoints(tmp_path), Checkpoints(tmp_path)
+    trainer.save(1, items(1), validation_loss=None)
+    monkeypatch.setattr(reader, "restore", train_on_first)
+    chex.assert_trees_all_equal(reader.restore_kept(False, items(0)), (2, items(2)))
+
+
+@pytest.mark.parametrize("damage", ["missing", "truncated", "overwritten"])
+def test_damaged_records_are_built_again(pairs, damage):
+    def last():
+        return Records(Catalogue().open(str(pairs)), 32)[11]
+
+    expected = last()
+    shard = max(cache_dir().glob("records/**/*.array_record*"), key=lambda p: p.stat().st_mtime_ns)
+    content = shard.read_bytes()
+    shard.unlink()
+    if damage == "truncated":
+        shard.write_bytes(content[:1000])
+    elif damage == "overwritten":
+        shard.write_bytes(bytes(len(content)))
+        with pytest.raises(UserError, match="Run the command again"):
+            last()
+    chex.assert_trees_all_equal(last(), expected)
+
+
 def test_records_that_cannot_be_written_are_built_again(pairs):
     with pytest.raises(UserError, match="could not be written"), full_disk():
-        Records(open_set(str(pairs)), 32)
-    assert Records(open_set(str(pairs)), 32)[11][1].any()
+        Records(Catalogue().open(str(pairs)), 32)
+    assert Records(Catalogue().open(str(pairs)), 32)[11][1].any()
 
 
 def test_a_folder_whose_builder_was_killed_is_built_again(tmp_path):
@@ -53,4 +98,4 @@ def test_a_folder_whose_builder_was_killed_is_built_again(tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -9
     folder = build_once(tmp_path / "set", lambda folder: (folder / "whole").touch())
-    assert [path.name for path in folder.iterdir()] == ["whole"]
+    assert [path.name for path in folder.glob("[!.]*")] == ["whole"]

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed.rows import Timing
-from jaxsod import allocator, images
+from jaxsod import images
 from jaxsod.config import Config
 from jaxsod.config_io import load_config, with_overrides
 from jaxsod.data.scenes import scene
+from jaxsod.runtime import allocator
 
 ROOT = Path(__file__).parents[2]
 

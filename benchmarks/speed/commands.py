@@ -14,7 +14,7 @@ from benchmarks.processes import measure
 from benchmarks.speed.cases import Case
 from benchmarks.speed.networks import time_jaxsod
 from benchmarks.speed.rows import Row, Timing
-from jaxsod.data.sets import open_set
+from jaxsod.data.catalogue import Catalogue
 
 JAXSOD = [sys.executable, "-u", "-m", "jaxsod"]
 STEPS, FEW, MANY = 5, 4, 104
@@ -28,8 +28,9 @@ def against_bare_steps(
         ("few", "duts_te", FEW),
         ("many", "duts_te", MANY),
     ):
-        for pair in open_set(source, data_dir).pairs[:count]:
-            for kind, path in (("images", pair.photo), ("masks", pair.mask)):
+        found = Catalogue(data_dir).open(source).source
+        for image in list(found.masks)[:count]:
+            for kind, path in (("images", found.photos[image]), ("masks", found.masks[image])):
                 (folder / name / kind).mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, folder / name / kind)
     for network in networks:

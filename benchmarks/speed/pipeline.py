@@ -14,7 +14,8 @@ from PIL import Image
 from benchmarks.speed.cases import ROOT, median_seconds
 from benchmarks.speed.rows import Row, Timing
 from jaxsod.config_io import load_config
-from jaxsod.data.sets import PairSet, open_set
+from jaxsod.data.catalogue import Catalogue
+from jaxsod.data.sets import PairSet
 
 CONFIG = load_config("aanet")
 BATCHES = 50
@@ -33,7 +34,7 @@ class Pairs:
     """Resizes, flips and crops. Like jaxsod's, its batches stay 8-bit."""
 
     def __init__(self, pairs: PairSet) -> None:
-        self.pairs = pairs.pairs
+        self.pairs = [(pairs.source.photos[n], pairs.source.masks[n]) for n in pairs.names]
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -42,7 +43,7 @@ class Pairs:
         size, crop, pair = CONFIG.data.size, CONFIG.data.crop, self.pairs[index]
         left, top, flip = *random.choices(range(size - crop + 1), k=2), random.random() < 0.5
         arrays = []
-        for path, mode in ((pair.photo, "RGB"), (pair.mask, "L")):
+        for path, mode in zip(pair, ("RGB", "L"), strict=True):
             image = Image.open(path).convert(mode).resize((size, size), Image.Resampling.BILINEAR)
             image = image.crop((left, top, left + crop, top + crop))
             arrays.append(np.array(image.transpose(Image.FLIP_LEFT_RIGHT) if flip else image))
@@ -63,5 +64,5 @@ def batches(side: str, pairs: PairSet) -> Iterator[object]:
 
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    stream = batches(sys.argv[1], open_set(CONFIG.data.train, Path(sys.argv[2])))
+    stream = batches(sys.argv[1], Catalogue().open(CONFIG.data.train, Path(sys.argv[2])))
     print(median_seconds(lambda: sum(1 for _ in itertools.islice(stream, BATCHES))))

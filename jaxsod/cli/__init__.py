@@ -5,8 +5,10 @@ import importlib
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
+from jaxsod.cli import options
 from jaxsod.errors import UserError
 
 COMMANDS = {
@@ -30,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(
             name, help=summary, description=summary, allow_abbrev=False
         )
+        subparser.register("action", None, options.Once)
         if name in argv[:1]:  # Import only the command asked for: `score` must not load JAX.
             command = importlib.import_module(f"jaxsod.cli.{name}")
             command.add_arguments(subparser)
@@ -39,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
 
+    # Pillow refuses more than 178 megapixels before decoding. Its warning at half of that is noise.
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")
     log = logging.getLogger("jaxsod")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
     log.setLevel(logging.INFO)

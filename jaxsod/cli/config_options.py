@@ -23,6 +23,7 @@ def add(parser: argparse.ArgumentParser, workdir: str) -> None:
     )
     parser.add_argument("--workdir", type=options.out_folder, metavar="DIR", help=workdir)
     options.add_data_dir(parser)
+    options.add_salient(parser)
     parser.add_argument("--init-from", metavar="MODEL", help="fine-tune this model")
 
 
@@ -31,6 +32,8 @@ def read(arguments: argparse.Namespace) -> tuple[Config, Path]:
     overrides = _parse_overrides(arguments.overrides)
     if arguments.init_from:
         overrides["init_from"] = arguments.init_from
+    if arguments.salient:
+        overrides["data.salient"] = arguments.salient
     base = config_io.load_config(arguments.config)
     config = config_io.with_overrides(base, overrides)
     return config, default_workdir(arguments.config, base, config)

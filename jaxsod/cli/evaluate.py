@@ -1,20 +1,17 @@
 """`jaxsod evaluate`."""
 
 import argparse
-from pathlib import Path
+import dataclasses
 
-from jaxsod import evaluation, runtime
+from jaxsod import runtime
 from jaxsod.cli import options
-from jaxsod.data.sets import is_built_in, open_set
-from jaxsod.errors import UserError
-from jaxsod.inference.detector import Detector
-from jaxsod.reports import publish
-from jaxsod.runs.folder import RunFolder, newest_run
-from jaxsod.runs.loading import load_model
+from jaxsod.reports.evaluating import Options, evaluate_models
+from jaxsod.runs.folder import newest_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_model(parser, default="the newest run under runs/")
+    options.add_model(parser, default="the newest run under runs/", several=True)
+    options.add_refine(parser)
     parser.add_argument(
         "--data",
         nargs="+",
@@ -23,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="benchmarks or folders of pairs (default: the model's test sets that are on disk)",
     )
     options.add_data_dir(parser)
+    options.add_salient(parser)
     parser.add_argument(
         "--out",
         type=options.out_folder,
@@ -44,34 +42,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     runtime.keep_freed_memory()
     runtime.cache_compilations()
-    name = arguments.model or newest_run()
-    model = load_model(name, arguments.encoder_weights)
-    data_dir = arguments.data_dir or model.data_dir
-    if arguments.data:
-        sets = [open_set(name, data_dir, download=True) for name in dict.fromkeys(arguments.data)]
-    else:
-        sets = evaluation.find_test_sets(model.test_sets, data_dir)
-    if not sets:
-        raise UserError(
-            "There is nothing to score. Say where the test sets are with --data-dir, or give "
-            "--data with a folder of pairs or a benchmark to download."
-        )
-    if not arguments.include_trained:
-        sets = [evaluation.unseen(pairs, model.trained_on) for pairs in sets]
-    for pairs in sets:
-        evaluation.check_files(pairs)
-
-    is_run = RunFolder(Path(name)).saved_steps()
-    out = Path(name, "evaluation") if is_run else Path("scores", model.name)
-    out = arguments.out or (Path(f"{out}-{model.size}") if arguments.at_input_size else out)
-    detector, folders = Detector(model), _map_folders([pairs.name for pairs in sets])
-    results = []
-    for pairs, folder in zip(sets, folders, strict=True):
-        maps = out / "maps" / folder if arguments.save_maps else None
-        results.append(evaluation.evaluate(detector, pairs, maps, arguments.at_input_size))
-    publish(results, out, report=not arguments.no_report)
-
-
-def _map_folders(sets: list[str]) -> list[str]:
-    names = [s.replace(":", "-") if is_built_in(s) else Path(s).resolve().name for s in sets]
-    return [name if names.count(name) == 1 else f"{name}-{i}" for i, name in enumerate(names, 1)]
+    chosen = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Options)}
+    evaluate_models(arguments.model or [newest_run()], Options(**chosen))

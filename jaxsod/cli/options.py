@@ -3,6 +3,22 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
+
+from jaxsod.errors import UserError
+from jaxsod.files import check_writable
+
+
+class Once(argparse.Action):
+    """Stores a value. argparse's own action would drop the first of two without a word."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: Any, value: Any, option: str | None = None
+    ) -> None:
+        given = vars(namespace).setdefault("given", {})
+        if given.setdefault(self.dest, value) != value:
+            parser.error(f"{option} is given twice, and takes only one value")
+        setattr(namespace, self.dest, value)
 
 
 def folder(text: str) -> Path:
@@ -15,9 +31,10 @@ def folder(text: str) -> Path:
 def out_folder(text: str) -> Path:
     """Checked now, so that no work is done whose result cannot be saved."""
     path = Path(text).expanduser()
-    nearest = next(p for p in (path, *path.absolute().parents) if p.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise argparse.ArgumentTypeError(f"{nearest} is not a folder that you can write to")
+    try:
+        check_writable(path)
+    except UserError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
     return path
 
 
@@ -37,13 +54,33 @@ def add_data_dir(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_salient(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--salient",
+        metavar="WHAT",
+        help="which pixels of your masks are the object: white, black, alpha, a level such as 1, "
+        "levels such as 1-254, or a colour (default: as the masks show)",
+    )
+
+
+def add_refine(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--refine",
+        action=argparse.BooleanOptionalAction,
+        help="move the edges in photos above 640 pixels to where their colours change "
+        "(default: as the model states)",
+    )
+
+
 def add_no_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-report", action="store_true", help="write only scores.json")
 
 
-def add_model(parser: argparse.ArgumentParser, default: str | None) -> None:
+def add_model(parser: argparse.ArgumentParser, default: str | None, several: bool = False) -> None:
+    repeated: dict[str, Any] = {"nargs": "+", "action": "extend"} if several else {}
     parser.add_argument(
         "--model",
+        **repeated,
         required=default is None,
         help="a run folder, an exported folder or a built-in model's name"
         + (f" (default: {default})" if default else ""),

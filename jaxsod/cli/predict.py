@@ -12,6 +12,7 @@ from jaxsod.errors import UserError
 from jaxsod.inference.detector import Detector
 from jaxsod.inference.predict import Colour, Output, plan, predict
 from jaxsod.runs.loading import DEFAULT_MODEL, load_model
+from jaxsod.runtime import device
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=options.out_folder, required=True, metavar="DIR", help="for the PNG files"
     )
     options.add_model(parser, default=DEFAULT_MODEL)
+    options.add_refine(parser)
     parser.add_argument("--output", choices=("mask", "cutout", "overlay"), help="default: mask")
     parser.add_argument(
         "--background",
@@ -42,6 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UserError("--background goes with --output cutout.")
     jobs = plan(arguments.inputs, arguments.out, arguments.overwrite)
     runtime.cache_compilations()
-    detector = Detector(load_model(arguments.model or DEFAULT_MODEL, arguments.encoder_weights))
-    predict(detector, jobs, output, arguments.background)
+    device.reserve_no_memory()
+    model = load_model(arguments.model or DEFAULT_MODEL, arguments.encoder_weights)
+    predict(Detector(model, arguments.refine), jobs, output, arguments.background)
     log.info("Results: %s", jobs[0].target if len(jobs) == 1 else arguments.out)

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from jaxsod.cli import options
+from jaxsod.data.catalogue import Catalogue
+from jaxsod.evaluation.folders import score_folders
 from jaxsod.parallel import core_count
-from jaxsod.reports import publish
-from jaxsod.scoring import open_truth, score_folders
+from jaxsod.reports.folder import ReportFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,11 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--masks",
+        nargs="+",
+        action="extend",
         required=True,
-        metavar="DIR",
-        help="a folder of masks or of pairs, or a benchmark",
+        metavar="SET",
+        help="benchmarks, or folders of masks or of pairs",
     )
     options.add_data_dir(parser)
+    options.add_salient(parser)
+    parser.add_argument(
+        "--salient-in-maps", choices=("white", "black"), help="for maps that seem inverted"
+    )
     parser.add_argument(
         "--out",
         type=options.out_folder,
@@ -45,6 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    truth = open_truth(arguments.masks, arguments.data_dir)
-    results = score_folders(arguments.maps, truth, arguments.allow_missing, arguments.workers)
-    publish(results, arguments.out, report=not arguments.no_report)
+    folder = ReportFolder(arguments.out)
+    catalogue = Catalogue(arguments.data_dir, arguments.salient, download=True, masks_suffice=True)
+    results = score_folders(
+        arguments.maps,
+        catalogue.open_each(arguments.masks),
+        arguments.workers,
+        arguments.allow_missing,
+        arguments.salient_in_maps,
+    )
+    folder.add(results, report=not arguments.no_report)

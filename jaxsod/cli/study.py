@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seeds",
         nargs="+",
+        action="extend",
         type=int,
         metavar="N",
         help="run each trial with each of these (default: the config's seed)",

@@ -1,6 +1,7 @@
 """Downloading and unpacking archives, into the cache folder."""
 
 import logging
+import shutil
 import tarfile
 import zipfile
 import zlib
@@ -12,6 +13,7 @@ from jaxsod.errors import UserError
 from jaxsod.files import build_once, cache_dir, digest
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+_RETRIES = 3
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +24,10 @@ def download(archive: Archive, folder: Path) -> Path:
 
     log.info("Downloading %s", archive.url)
     pooch.get_logger().setLevel(logging.WARNING)
+    registry, urls = {archive.name: archive.sha256}, {archive.name: archive.url}
     try:
-        pooch.retrieve(archive.url, archive.sha256, archive.name, folder, progressbar=True)
+        fetcher = pooch.Pooch(folder, "", registry, urls, retry_if_failed=_RETRIES)
+        fetcher.fetch(archive.name, progressbar=True)
     except ValueError as error:
         raise UserError(f"{archive.url} arrived with the wrong checksum. {error}") from error
     except OSError as error:
@@ -55,7 +59,23 @@ def _extract(path: Path, folder: Path) -> None:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(folder)
         else:
-            with tarfile.open(path) as tar:
-                tar.extractall(folder, filter="data")
+            _extract_tar(path, folder)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"{path} cannot be unpacked ({error}). Fetch it again.") from error
+
+
+def _extract_tar(path: Path, folder: Path) -> None:
+    """Writes only plain files. `extractall` cannot be made safe before Python 3.11.4."""
+    with tarfile.open(path) as tar:
+        for member in tar:
+            target = (folder / member.name.lstrip("/")).resolve()
+            if not target.is_relative_to(folder.resolve()):
+                raise tarfile.TarError(f"{member.name} lies outside it")
+            try:
+                content = tar.extractfile(member)  # follows a link to another member
+            except KeyError as error:
+                raise tarfile.TarError(f"{member.name} links to a file outside it") from error
+            if content:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
+                    shutil.copyfileobj(content, file)

@@ -1,6 +1,7 @@
 """The table of benchmarks."""
 
 import dataclasses
+import re
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,13 +24,14 @@ class Benchmark:
     archives: tuple[Archive, ...] = ()
     by_hand: str | None = None  # how to get it, when it cannot be downloaded
     aliases: tuple[str, ...] = ()  # names of its folder besides the title
+    for_training: bool = False  # the field trains on it, and tests on the others
     folds: int = 0  # for the splits "fold0-train", "fold0-test" and so on
     train_size: int = 0  # for the splits "train" and "test"
     in_a_test_set: tuple[str, ...] = ()  # photos that training must leave out
 
 
-_DUTS = "http://saliencydetection.net/duts/download"
-_OMRON = "http://saliencydetection.net/dut-omron/download"
+_DUTS = "https://saliencydetection.net/duts/download"
+_OMRON = "https://saliencydetection.net/dut-omron/download"
 _ECSSD = "https://www.cse.cuhk.edu.hk/leojia/projects/hsaliency/data/ECSSD"
 _ICOSEG = "http://chenlab.ece.cornell.edu/projects/touch-coseg"
 
@@ -38,22 +40,23 @@ BENCHMARKS = {
         "DUTS-TR",
         "Wang et al., 2017",
         10_553,
-        "DUTS-TR/DUTS-TR-Image",
-        "DUTS-TR/DUTS-TR-Mask",
+        "DUTS-TR-Image",
+        "DUTS-TR-Mask",
         (
             Archive(
                 f"{_DUTS}/DUTS-TR.zip",
                 "ce61e023c8f59d022b4d46981cf16813b83d089242e6489a45630d83962ea058",
             ),
         ),
+        for_training=True,
         in_a_test_set=("ILSVRC2014_train_00019441",),  # DUTS-TE's ILSVRC2013_test_00005864
     ),
     "duts_te": Benchmark(
         "DUTS-TE",
         "Wang et al., 2017",
         5_019,
-        "DUTS-TE/DUTS-TE-Image",
-        "DUTS-TE/DUTS-TE-Mask",
+        "DUTS-TE-Image",
+        "DUTS-TE-Mask",
         (
             Archive(
                 f"{_DUTS}/DUTS-TE.zip",
@@ -104,7 +107,7 @@ BENCHMARKS = {
                 "8307bb97db7ab3b2eb2ea8004404d67a15d9e4086079e150db6811563d2ec8e3",
             ),
         ),
-        aliases=("DUT-O",),
+        aliases=("DUT-O", "DUTS-OMRON", "OMRON"),
     ),
     "hku_is": Benchmark(
         "HKU-IS",
@@ -133,6 +136,7 @@ BENCHMARKS = {
         "MSRA10K_Imgs_GT/Imgs",
         (Archive("http://mftp.mmcheng.net/Data/MSRA10K_Imgs_GT.zip"),),
         aliases=("MSRA10K_Imgs_GT",),
+        for_training=True,
         train_size=6_000,
     ),
     "icoseg": Benchmark(
@@ -146,3 +150,20 @@ BENCHMARKS = {
         train_size=450,
     ),
 }
+
+
+def squash(name: str) -> str:
+    """Without case or punctuation, in which spellings of one set differ."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+_SPELLINGS = {
+    squash(name): key
+    for key, benchmark in BENCHMARKS.items()
+    for name in (key, benchmark.title, *benchmark.aliases)
+}
+
+
+def named(folder_name: str) -> str | None:
+    """The key of the benchmark that a folder or an archive is named after."""
+    return _SPELLINGS.get(squash(folder_name))

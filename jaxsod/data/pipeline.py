@@ -20,8 +20,8 @@ class Examples:
 
     def __init__(self, pairs: PairSet, config: DataConfig) -> None:
         self._records, self._size = Records(pairs, config.size), config.size
-        blanks = [f"blank-{seed}" for seed in range(round(config.blanks * len(pairs.pairs)))]
-        self.names = [str(pair.photo) for pair in pairs.pairs] + blanks
+        blanks = [f"blank-{seed}" for seed in range(round(config.blanks * len(pairs.names)))]
+        self.names = [str(pairs.source.photos[name]) for name in pairs.names] + blanks
         self.digests = pairs.digests() + blanks
 
     def __len__(self) -> int:
@@ -52,7 +52,9 @@ def training_batches(
             example["trunk_features"] = trunk_features(index, flip)
         return example
 
-    stream = grain.MapDataset.range(len(examples)).seed(config.seed).shuffle().repeat()
+    # Grain's own endless length overflows when a batch is one example.
+    epochs = 2**60 // len(examples)
+    stream = grain.MapDataset.range(len(examples)).seed(config.seed).shuffle().repeat(epochs)
     shares = stream.random_map(load).batch(config.batch_size // hosts)
     threads = min(core_count(), 16)
     return shares[first_step * hosts + host :: hosts].to_iter_dataset(

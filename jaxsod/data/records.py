@@ -15,10 +15,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from jaxsod import images
-from jaxsod.data.pairs import Pair
 from jaxsod.data.sets import PairSet
 from jaxsod.errors import UserError, raise_for_files
-from jaxsod.files import build_once, cache_dir, digest
+from jaxsod.files import build_once, cache_dir, condemn, digest
 from jaxsod.parallel import progress, thread_map
 
 _SHARD_PIXELS = 2**23
@@ -37,7 +36,7 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
     Both are stored as the pixels of a `size`×`size` square, so that no epoch decodes or resizes.
     """
 
-    VERSION = tfds.core.Version("2.0.0")  # raise it when the same files would give other records
+    VERSION = tfds.core.Version("2.1.0")  # raise it when the same files would give other records
 
     def __init__(self, pairs: PairSet, size: int, data_dir: Path) -> None:
         self._name, self._source, self._size = pairs.name, pairs.source, size
@@ -62,13 +61,13 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
 
     def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, Any]:
         # TFDS holds a shard in memory while it writes it, and a reader keeps every shard open.
-        count, examples = len(self._source.pairs), self._examples()
+        count, examples = len(self._source.masks), self._examples()
         size = max(_SHARD_PIXELS // self._size**2, count // 200, 1)
         bounded = [lambda: itertools.islice(examples, size)] * ((count - 1) // size)
         return {"pairs": [*bounded, lambda: examples]}
 
     def _examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        pairs, problems = self._source.pairs, []
+        pairs, problems = list(self._source.masks), []
         examples = thread_map(self._example, pairs)
         for index, example in enumerate(progress(examples, f"Preparing {self._name}", len(pairs))):
             if isinstance(example, str):
@@ -77,13 +76,13 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
                 yield index, example
         raise_for_files(problems)
 
-    def _example(self, pair: Pair) -> dict[str, Any] | str:
+    def _example(self, name: str) -> dict[str, Any] | str:
         try:
-            photo, mask = self._source.read(pair)
+            photo, mask = self._source.read(name)
         except UserError as error:
             return str(error)
         return {
-            "name": os.fsencode(pair.name),
+            "name": os.fsencode(name),
             "image": images.resize(photo.visible(), self._size, self._size),
             "mask": images.resize(mask, self._size, self._size),
         }
@@ -93,11 +92,11 @@ class Records:
     """Random access to the pairs of a set, resized to squares. Prepares them if need be."""
 
     def __init__(self, pairs: PairSet, size: int) -> None:
-        origin = digest(os.fsencode(pairs.source.pairs[0].mask.parent.resolve()))
+        origin = digest(os.fsencode(pairs.source.folder.resolve()))
         parent = cache_dir() / "records" / f"{origin}-{size}px"
 
         def fill(folder: Path) -> None:
-            gigabytes = len(pairs.source.pairs) * 4 * size**2 / 1e9
+            gigabytes = len(pairs.source.masks) * 4 * size**2 / 1e9
             log.info(
                 "Checking and preparing %s: up to %.1f GB in %s", pairs.name, gigabytes, parent
             )
@@ -112,14 +111,22 @@ class Records:
             for stale in parent.glob("[!.]*"):
                 shutil.rmtree(stale, ignore_errors=True)
 
-        folder = build_once(parent / f"{pairs.source.fingerprint}-{SalientObjects.VERSION}", fill)
-        self._records = SalientObjects(pairs, size, folder).as_data_source("pairs")
-        positions = {pair.name: i for i, pair in enumerate(pairs.source.pairs)}
-        self._positions = [positions[pair.name] for pair in pairs.pairs]
+        content = digest(repr((pairs.source.fingerprint, pairs.source.salient)).encode())
+        self._folder = build_once(parent / f"{content}-{SalientObjects.VERSION}", fill)
+        self._records = SalientObjects(pairs, size, self._folder).as_data_source("pairs")
+        self._positions = [pairs.source.positions[name] for name in pairs.names]
 
     def __len__(self) -> int:
         return len(self._positions)
 
     def __getitem__(self, index: int) -> tuple[images.Rgb, images.Grey]:
-        record = self._records[self._positions[index]]
+        position = self._positions[index]
+        try:
+            record = self._records[position]
+        except (RuntimeError, IndexError) as error:  # a checksum fails, or the shard is gone
+            condemn(self._folder)
+            raise UserError(
+                f"The records in {self._folder} were damaged ({error}). Run the command again: it "
+                "will prepare them anew."
+            ) from error
         return record["image"], record["mask"]

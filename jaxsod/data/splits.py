@@ -1,57 +1,58 @@
 """Seeded splits. They rank items by a hash, so no library version or file order can move them."""
 
-import dataclasses
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from jaxsod.data.benchmarks import Benchmark
+from jaxsod.data.benchmarks import BENCHMARKS, Benchmark
 from jaxsod.errors import UserError
 
-
-@dataclasses.dataclass(frozen=True)
-class Fold:
-    number: int
-    folds: int
-    part: str  # "test" is the fold, and "train" all the others
-
-    def positions(self, count: int) -> Sequence[int]:
-        """Those that it takes among `count` shuffled pairs."""
-        start, stop = ((self.number + i) * count // self.folds for i in (0, 1))
-        return range(start, stop) if self.part == "test" else [*range(start), *range(stop, count)]
+# "test" is the fold, and "train" all the others. A benchmark may have a usual number of folds.
+_FOLD = re.compile(r"fold(?P<number>\d+)(of(?P<folds>\d+))?-(?P<part>train|test)")
 
 
-def parse_fold(name: str) -> tuple[str, Fold | None]:
-    """Takes a suffix such as ":fold0of5-test" off the name of any set."""
-    if not (match := re.fullmatch(r"(.+):fold(\d+)of(\d+)-(train|test)", name)):
-        return name, None
-    fold = Fold(int(match[2]), int(match[3]), match[4])
-    if fold.folds < 2 or fold.number >= fold.folds:
-        raise UserError(f"There is no {name}. Folds count from 0, and there must be at least 2.")
-    return match[1], fold
+def parse(name: str) -> tuple[str, str]:
+    """The set that `name` is a part of and that part's name, or `name` itself and nothing."""
+    whole, _, split = name.rpartition(":")
+    is_split = whole in (*BENCHMARKS, "scenes") or (whole and _FOLD.fullmatch(split))
+    return (whole, split) if is_split else (name, "")
 
 
 def without_fold(name: str) -> str:
-    """The set that `name` is a fold of, or `name` itself."""
-    return re.sub(r":fold\d+(of\d+)?-(train|test)$", "", name)
+    whole, split = parse(name)
+    return whole if _FOLD.fullmatch(split) else name
 
 
 def shuffled(keys: Iterable[str], seed: str) -> list[str]:
     return sorted(keys, key=lambda key: hashlib.sha256(f"{seed}/{key}".encode()).digest())
 
 
-def split_range(benchmark: Benchmark, split: str, count: int) -> Sequence[int]:
-    """The positions that `split` takes among `count` shuffled pairs."""
-    fold = re.fullmatch(r"fold(\d+)-(train|test)", split)
-    if fold and int(fold[1]) < benchmark.folds:
-        return Fold(int(fold[1]), benchmark.folds, fold[2]).positions(count)
-    if benchmark.train_size and split in ("train", "test"):
-        cut = round(count * benchmark.train_size / benchmark.size)
-        return range(cut) if split == "train" else range(cut, count)
+def positions(split: str, benchmark: Benchmark | None) -> Callable[[int], Sequence[int]]:
+    """A function that gives the positions that `split` takes among so many shuffled pairs."""
+    usual_folds = benchmark.folds if benchmark else 0
+    if (fold := _FOLD.fullmatch(split)) and (fold["folds"] or int(fold["number"]) < usual_folds):
+        number, folds = int(fold["number"]), int(fold["folds"] or usual_folds)
+        if folds < 2 or number >= folds:
+            raise UserError(
+                f"There is no {split}. Folds count from 0, and there must be 2 or more."
+            )
+        return lambda count: _fold(number, folds, fold["part"], count)
+    if benchmark and benchmark.train_size and split in ("train", "test"):
+        return lambda count: _cut(benchmark, split, count)
 
-    choices = "It has none."
-    if benchmark.folds:
-        choices = f"Use foldN-train or foldN-test, with N from 0 to {benchmark.folds - 1}."
-    elif benchmark.train_size:
+    choices = "Name any fold as in fold0of5-test."
+    if usual_folds:
+        choices = f"Use foldN-train or foldN-test, with N from 0 to {usual_folds - 1}."
+    elif benchmark and benchmark.train_size:
         choices = "Use train or test."
-    raise UserError(f"{benchmark.title} has no split {split!r}. {choices}")
+    raise UserError(f"{benchmark.title if benchmark else 'It'} has no split {split!r}. {choices}")
+
+
+def _fold(number: int, folds: int, part: str, count: int) -> Sequence[int]:
+    start, stop = ((number + i) * count // folds for i in (0, 1))
+    return range(start, stop) if part == "test" else [*range(start), *range(stop, count)]
+
+
+def _cut(benchmark: Benchmark, part: str, count: int) -> Sequence[int]:
+    cut = round(count * benchmark.train_size / benchmark.size)
+    return range(cut) if part == "train" else range(cut, count)

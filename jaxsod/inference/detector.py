@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import logging
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -19,40 +21,45 @@ from jaxsod.models.layers import Logits
 from jaxsod.models.network import Images
 from jaxsod.parallel import batched, thread_map
 from jaxsod.runs.model import TrainedModel
+from jaxsod.runtime import device
 
 Item = TypeVar("Item")
 Coarse = Float32[np.ndarray, "size size"]  # logits, at the network's own size
 Mask = Float32[np.ndarray, "height width"]
 Rgba = UInt8[np.ndarray, "height width 4"]
 
-# Benchmark photos are all smaller than this, so their scores are the network's own.
-_LARGEST_UNREFINED = 640
+_LARGEST_UNREFINED = 640  # up to this side, a photo shows little that the network did not see
+
+log = logging.getLogger(__name__)
 
 
 @functools.cache
 def _compiled(config: ModelConfig) -> Callable[[Variables, Images], Logits]:
     """Shared by all detectors of one network, so that each validation does not compile it again."""
-    return ops.jit(lambda variables, batch: Network(config).apply(variables, batch)[0])
+
+    def forward(variables: Variables, batch: Images) -> Logits:
+        with device.true_float32():
+            return Network(config).apply(variables, batch)[0]
+
+    return ops.jit(forward)
 
 
 class Detector:
     """Call it with a path, a PIL image or an RGB array to get the mask of its salient object."""
 
-    def __init__(self, model: TrainedModel) -> None:
-        self.model = model
+    def __init__(self, model: TrainedModel, refine: bool | None = None) -> None:
+        self.model, self.refine = model, model.config.refine if refine is None else refine
         self._forward = _compiled(model.config)
         self._variables = jax.device_put(model.variables)
-        # A CPU gains nothing from batches, and is kept busiest by two single images at once.
-        self._batch_size = 1 if jax.default_backend() == "cpu" else 8
 
     def __call__(self, image: ImageSource) -> Mask:
         """The probability that each pixel of the upright photo is salient."""
-        photo = images.read_photo(image)
+        photo = read_still(image)
         return self.mask(photo, self.logits(photo))
 
     def cutout(self, image: ImageSource) -> Rgba:
         """The upright photo, with its background transparent."""
-        photo = images.read_photo(image)
+        photo = read_still(image)
         return self.cut(photo, self.logits(photo))
 
     def logits(self, photo: Photo) -> Coarse:
@@ -64,22 +71,26 @@ class Detector:
     def stream(self, inputs: Iterable[tuple[Item, Rgb]]) -> Iterator[tuple[Item, Coarse]]:
         """Replaces each network input by its logits, in order."""
 
-        def run(batch: list[tuple[Item, Rgb]]) -> Iterable[tuple[Item, Coarse]]:
+        def run(batch: list[tuple[Item, Rgb]], size: int) -> Iterable[tuple[Item, Coarse]]:
             items, pixels = zip(*batch, strict=True)
-            return zip(items, self._logits(list(pixels)), strict=False)
+            padding = pixels[:1] * (size - len(pixels))  # one shape, so one compilation
+            return zip(items, self._logits([*pixels, *padding]), strict=False)
 
-        batches = batched(inputs, self._batch_size)
-        yield from (result for batch in itertools.islice(batches, 1) for result in run(batch))
-        for results in thread_map(run, batches, most_threads=2):  # now that it is compiled
-            yield from results
+        batches = batched(inputs, device.inference_batch_size())
+        for first in itertools.islice(batches, 1):
+            yield from run(first, len(first))
+            rest = thread_map(functools.partial(run, size=len(first)), batches, most_threads=2)
+            yield from itertools.chain.from_iterable(rest)  # now that it is compiled
+
+    def refines(self, photo: Photo) -> bool:
+        return self.refine and max(photo.pixels.shape) > _LARGEST_UNREFINED
 
     def mask(self, photo: Photo, logits: Coarse) -> Mask:
-        height, width, _ = photo.pixels.shape
         coarse = _sigmoid(logits)
-        if max(height, width) > _LARGEST_UNREFINED:
+        if self.refines(photo):
             mask = matting.refine(photo.pixels, coarse)
         else:
-            mask = cv2.resize(coarse, (width, height))
+            mask = cv2.resize(coarse, photo.pixels.shape[1::-1])
         return mask if photo.alpha is None else mask * (photo.alpha / np.float32(255))
 
     def cut(self, photo: Photo, logits: Coarse) -> Rgba:
@@ -87,8 +98,15 @@ class Detector:
         return matting.cut_out(photo.pixels, alpha, _sigmoid(logits))
 
     def _logits(self, pixels: list[Rgb]) -> Float32[np.ndarray, "batch size size"]:
-        padding = pixels[:1] * (self._batch_size - len(pixels))  # one shape, so one compilation
-        return np.asarray(self._forward(self._variables, np.stack(pixels + padding)))
+        return np.asarray(self._forward(self._variables, np.stack(pixels)))
+
+
+def read_still(source: ImageSource) -> Photo:
+    photo = images.read_photo(source)
+    if photo.frames > 1:
+        name = source if isinstance(source, str | os.PathLike) else "The image"
+        log.warning("%s has %d frames, and only one is used.", name, photo.frames)
+    return photo
 
 
 def _sigmoid(logits: Coarse) -> Coarse:

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import itertools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,10 +10,9 @@ from typing import Literal
 import numpy as np
 
 from jaxsod import images
-from jaxsod.data.pairs import list_images
 from jaxsod.errors import UserError, listing
-from jaxsod.images import Photo, Rgb
-from jaxsod.inference.detector import Coarse, Detector
+from jaxsod.images import Photo, Rgb, folders
+from jaxsod.inference.detector import Coarse, Detector, read_still
 from jaxsod.parallel import progress, thread_map
 
 Output = Literal["mask", "cutout", "overlay"]
@@ -34,6 +32,7 @@ class Job:
 def plan(inputs: Sequence[Path], out: Path, overwrite: bool) -> list[Job]:
     """Where each photo's result goes. Refuses, before any work, to replace what it should not."""
     relative: dict[Path, Path] = {}
+    others = []
     for path in inputs:
         if not path.exists():
             raise UserError(f"{path} does not exist.")
@@ -45,8 +44,13 @@ def plan(inputs: Sequence[Path], out: Path, overwrite: bool) -> list[Job]:
             raise UserError(
                 f"--out is the input folder {path}. Give another, such as {path / 'out'}."
             )
-        for file in itertools.chain.from_iterable(list_images(root, skip=results).values()):
-            relative.setdefault(file, file.relative_to(root))
+        for below, file in folders.walk(root, skip=results):
+            if folders.is_image(file):
+                relative.setdefault(file, Path(below))
+            else:
+                others.append(path / below)
+    if others:
+        log.info("Passing over %s files that are not images:%s", len(others), listing(others, 5))
     if not relative:
         raise UserError(f"There are no photos in {', '.join(map(str, inputs))}.")
 
@@ -92,7 +96,7 @@ def predict(
 
     def read(job: Job) -> tuple[tuple[Job, Photo], Rgb] | None:
         try:
-            photo = images.read_photo(job.source)
+            photo = read_still(job.source)
         except UserError as error:
             failures.append(str(error))
             return None

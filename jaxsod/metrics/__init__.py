@@ -1,7 +1,6 @@
 """The field's saliency metrics, in NumPy and OpenCV. Nothing here imports JAX."""
 
-from jaxsod.metrics.arrays import score
 from jaxsod.metrics.image import Row, score_image
 from jaxsod.metrics.summary import METRICS, Scores, summarise
 
-__all__ = ["METRICS", "Row", "Scores", "score", "score_image", "summarise"]
+__all__ = ["METRICS", "Row", "Scores", "score_image", "summarise"]

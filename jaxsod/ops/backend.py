@@ -7,6 +7,8 @@ from typing import Any
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
 
+from jaxsod.runtime import device
+
 _plain = jax.make_user_context(False)  # part of jit's cache key, unlike a global
 
 
@@ -16,13 +18,13 @@ def plain() -> AbstractContextManager[None]:
 
 
 def tuned_for_cpu() -> bool:
-    return jax.default_backend() == "cpu" and not _plain.value
+    return device.is_cpu() and not _plain.value
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Any:
-    """`jax.jit` for a whole program. On a CPU it lets loops use AVX-512, which XLA avoids."""
-    if tuned_for_cpu():
-        options["compiler_options"] = {"xla_cpu_prefer_vector_width": 512}
+    """`jax.jit` for a whole program, with the options that suit the device."""
+    if not _plain.value:
+        options["compiler_options"] = device.compiler_options()
     return jax.jit(function, **options)
 
 

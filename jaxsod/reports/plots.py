@@ -1,5 +1,6 @@
 """Precision-recall, F and E curves."""
 
+import collections
 import functools
 import io
 import warnings
@@ -10,7 +11,11 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxsod.reports.results import Result, by_dataset
+from jaxsod.evaluation.results import Record
+from jaxsod.reports.exhibits import Exhibit
+from jaxsod.reports.tables import count
+
+Shown = Sequence[tuple[Record, Exhibit]]
 
 # File name: the curves on the x and y axes, and their labels.
 PLOTS = {
@@ -22,11 +27,11 @@ PLOTS = {
 _STYLE = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}
 
 
-def draw_curves(results: Sequence[Result]) -> dict[str, bytes]:
+def draw_curves(shown: Shown) -> dict[str, bytes]:
     """Each plot as a PNG and a PDF file, by file name."""
     files: dict[str, bytes] = {}
     for name, plot in PLOTS.items():
-        files |= figure_files(name, functools.partial(_figure, results, *plot))
+        files |= figure_files(name, functools.partial(_figure, shown, *plot))
     return files
 
 
@@ -46,23 +51,24 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": f"C{index % 10}", "linestyle": ("-", "--", ":", "-.")[index // 10 % 4]}
 
 
-def _figure(results: Sequence[Result], x: str | None, y: str, xlabel: str, ylabel: str) -> Figure:
-    groups = by_dataset(results)
+def _figure(shown: Shown, x: str | None, y: str, xlabel: str, ylabel: str) -> Figure:
+    groups = collections.defaultdict(list)
+    for record, exhibit in shown:
+        groups[record["dataset"]].append((record, exhibit["curves"]))
     columns = min(len(groups), 3)
     rows = -(-len(groups) // columns)
     figure = Figure(figsize=(3.8 * columns, 3.3 * rows), layout="constrained")
     for position, (dataset, group) in enumerate(groups.items(), start=1):
         axes, lines = figure.add_subplot(rows, columns, position), []
-        for i, result in enumerate(group):
-            curves = result.scores.curves
+        for i, (_, curves) in enumerate(group):
             lines += axes.plot(curves[x] if x else np.arange(256), curves[y], **line_style(i))
-        counts = {result.count() for result in group}
+        counts = {count(record) for record, _ in group}
         title = f"{dataset} ({counts.pop()} images)" if len(counts) == 1 else f"{dataset} (partial)"
         axes.set(xlabel=xlabel, ylabel=ylabel, title=printable(title), xlim=(0, 1 if x else 255))
         axes.set_ylim(top=1)
         axes.grid(alpha=0.3)
         # The space keeps a name that starts with an underscore, which Matplotlib would hide.
-        labels = [f" {printable(result.method)}" for result in group]
+        labels = [f" {printable(record['method'])}" for record, _ in group]
         axes.legend(lines, labels, loc="lower left" if x else "lower center")
     return figure
 

@@ -6,7 +6,9 @@ import io
 import re
 from collections.abc import Callable, Sequence
 
-from jaxsod.reports.results import Result, baseline, by_dataset
+from jaxsod.data.sets import count_label
+from jaxsod.evaluation.results import Record
+from jaxsod.reports.exhibits import Exhibit
 
 HEADLINE = ("max_f_of_mean_pr", "max_f", "adaptive_f", "weighted_f", "mae", "s_measure", "max_e")
 
@@ -35,40 +37,45 @@ class Table:
     labels: int  # how many columns hold names, before the numbers
 
 
-def score_table(results: Sequence[Result], metrics: Sequence[str] = HEADLINE) -> Table:
+def count(record: Record) -> str:
+    return count_label(record["images"], record["full_size"])
+
+
+def score_table(records: Sequence[Record], metrics: Sequence[str] = HEADLINE) -> Table:
     """Where several methods share a set, the best of each column is marked."""
     rows = []
-    for group in by_dataset(results).values():
-        for result in group:
-            row = [Cell(result.method), Cell(result.dataset), Cell(result.count())]
+    for dataset in dict.fromkeys(record["dataset"] for record in records):
+        group = [record for record in records if record["dataset"] == dataset]
+        for record in group:
+            row = [Cell(record["method"]), Cell(dataset), Cell(count(record))]
             for metric in metrics:
-                best = (min if metric.endswith("mae") else max)(r.scores[metric] for r in group)
-                text = f"{result.scores[metric]:.4f}"
+                best = (min if metric.endswith("mae") else max)(r[metric] for r in group)
+                text = f"{record[metric]:.4f}"
                 row.append(Cell(text, len(group) > 1 and text == f"{best:.4f}"))
             rows.append(row)
     return Table(["method", "dataset", "images", *metrics], rows, labels=2)
 
 
-def interval_table(results: Sequence[Result]) -> Table:
+def interval_table(records: Sequence[Record]) -> Table:
     rows = [
-        [Cell(result.method), Cell(result.dataset)]
-        + [Cell("{:.3f} to {:.3f}".format(*result.scores.interval(m))) for m in HEADLINE]
-        for result in results
+        [Cell(record["method"]), Cell(record["dataset"])]
+        + [Cell("{:.3f} to {:.3f}".format(*record["intervals"][m])) for m in HEADLINE]
+        for record in records
     ]
     return Table(["method", "dataset", *HEADLINE], rows, labels=2)
 
 
-def difference_table(results: Sequence[Result]) -> Table:
+def difference_table(records: Sequence[Record]) -> Table:
     """Each method minus the first. A difference whose interval excludes 0 is marked."""
     rows = []
-    for result in results:
-        if other := baseline(result, results):
-            for metric in HEADLINE:
-                value, (low, high) = result.scores.difference(other.scores, metric)
-                cells = [Cell(f"{result.method} - {other.method}"), Cell(metric)]
-                cells.append(Cell(f"{value:+.4f}", low > 0 or high < 0))
-                rows.append([*cells, Cell(f"{low:+.4f} to {high:+.4f}")])
-    return Table(["methods", "metric", "difference", "95% interval"], rows, labels=2)
+    for record in records:
+        for metric in HEADLINE if "differences" in record else ():
+            gap = record["differences"][metric]
+            low, high = gap["interval"]
+            labels = f"{record['method']} - {record['compared_with']}", record["dataset"], metric
+            value = Cell(f"{gap['value']:+.4f}", low > 0 or high < 0)
+            rows.append([*map(Cell, labels), value, Cell(f"{low:+.4f} to {high:+.4f}")])
+    return Table(["methods", "dataset", "metric", "difference", "95% interval"], rows, labels=3)
 
 
 def _lines(table: Table, escape: Callable[[str], str], mark: str) -> list[list[str]]:
@@ -111,16 +118,16 @@ def as_latex(table: Table) -> str:
     return "\n".join([*lines, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def per_image_csv(results: Sequence[Result]) -> str:
+def per_image_csv(shown: Sequence[tuple[Record, Exhibit]]) -> str:
     def as_plain_text(text: str) -> str:
         """A spreadsheet would run a cell that starts like a formula."""
         return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(["method", "dataset", "image", *results[0].scores.per_image])
-    for result in results:
-        for name, *values in zip(result.names, *result.scores.per_image.values(), strict=True):
-            labels = map(as_plain_text, (result.method, result.dataset, name))
+    writer.writerow(["method", "dataset", "image", *shown[0][1]["per_image"]])
+    for record, exhibit in shown:
+        for name, *values in zip(exhibit["names"], *exhibit["per_image"].values(), strict=True):
+            labels = map(as_plain_text, (record["method"], record["dataset"], name))
             writer.writerow([*labels, *(f"{value:.8f}" for value in values)])
     return buffer.getvalue()

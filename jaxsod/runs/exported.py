@@ -9,7 +9,8 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from jaxsod import config_io
 from jaxsod.config import AnyModelConfig, Side
-from jaxsod.data.sets import is_built_in
+from jaxsod.data.catalogue import is_built_in
+from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError
 from jaxsod.files import write_bytes
 from jaxsod.models import variable_shapes
@@ -17,6 +18,7 @@ from jaxsod.runs.formats import read_json, write_json
 from jaxsod.runs.model import TrainedModel
 
 WEIGHTS = "model.safetensors"
+_APPEARANCES = "appearances/"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +37,9 @@ def write_model(model: TrainedModel, folder: Path, with_trunk: bool = True) -> N
         name: tree for name, tree in model.variables.items() if with_trunk or name != "frozen"
     }
     tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(variables, sep="/").items()}
-    tensors["trained_on"] = np.array([int(d, 16) for d in sorted(model.trained_on)], np.uint64)
+    seen = model.trained_on
+    tensors["trained_on"] = np.array([int(d, 16) for d in sorted(seen.digests)], np.uint64)
+    tensors |= {_APPEARANCES + origin: bits for origin, bits in seen.appearances.items()}
     write_bytes(folder / WEIGHTS, safetensors.numpy.save(tensors))
 
     config = dataclasses.replace(model.config, encoder_weights=None)
@@ -52,8 +56,11 @@ def read_model(folder: Path) -> TrainedModel:
     except safetensors.SafetensorError as error:
         raise UserError(f"{folder / WEIGHTS} is truncated or damaged ({error}).") from error
 
-    trained_on = frozenset(
-        f"{number:016x}" for number in tensors.pop("trained_on", np.zeros(0)).tolist()
+    digests = tensors.pop("trained_on", np.zeros(0)).tolist()
+    origins = [name for name in tensors if name.startswith(_APPEARANCES)]
+    trained_on = Seen(
+        frozenset(f"{number:016x}" for number in digests),
+        {name.removeprefix(_APPEARANCES): tensors.pop(name) for name in origins},
     )
     wanted = flatten_dict(variable_shapes(settings.model), sep="/")
     found = {name: t.shape for name, t in tensors.items() if not name.startswith("frozen/")}

@@ -1,16 +1,20 @@
 """A run folder: its config, and the record of the data that it trained on."""
 
+import base64
 import contextlib
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
+import numpy as np
 
 from jaxsod import config_io
 from jaxsod.config import Config
+from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError, listing
 from jaxsod.files import digest
+from jaxsod.images import appearance
 from jaxsod.runs.formats import read_json, write_json
 
 RUNS = Path("runs")
@@ -23,6 +27,20 @@ class DataRecord:
     train: str  # such as "duts_tr: 1,500 of 10,553"
     fingerprint: str  # of the training and validation files
     trained_on: list[str]  # digests of the photos, including those of a model it started from
+    appearances: dict[str, str] = dataclasses.field(default_factory=dict)  # in Base64, by origin
+
+    def seen(self) -> Seen:
+        appearances = {
+            origin: np.frombuffer(base64.b64decode(text), np.uint8).reshape(-1, appearance.BYTES)
+            for origin, text in self.appearances.items()
+        }
+        return Seen(frozenset(self.trained_on), appearances)
+
+    def having_seen(self, seen: Seen) -> "DataRecord":
+        texts = {
+            o: base64.b64encode(bits.tobytes()).decode() for o, bits in seen.appearances.items()
+        }
+        return dataclasses.replace(self, trained_on=sorted(seen.digests), appearances=texts)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,14 +68,27 @@ class RunFolder:
 
     def check_can_hold(self, config: Config) -> None:
         """Refuses another run, or another program's files. A run with no checkpoint gives way."""
-        files = [self.path / name for name in ("config.json", "data.json", "metrics.jsonl")]
-        if not any(file.exists() for file in files) and not self.saved_steps():
+        names = "config.json", "data.json", "metrics.jsonl", "samples.png"
+        present = [self.path / name for name in names if (self.path / name).exists()]
+        if not (present := present + self.saved_steps()):
             return
+        if not (self.path / "config.json").exists():
+            raise UserError(
+                f"{self.path} holds files that were not written by jaxsod, and that a run would "
+                f"replace. Give another --workdir:{listing(present, most=5)}"
+            )
         changes = config_io.differences(self.config(), config)
-        if changes and self.saved_steps():
+        if changes and (self.saved_steps() or (self.path / "trial.json").exists()):
             raise UserError(
                 f"{self.path} holds a run with other settings:{listing(changes)}\n"
                 "Restore them to resume it, or give another --workdir."
+            )
+
+    def check_same_files(self, fingerprint: str) -> None:
+        if (earlier := self.data()).fingerprint != fingerprint:
+            raise UserError(
+                f"The training or validation files have changed since {self.path} began (it had "
+                f"{earlier.train} pairs). Restore them to resume it, or give another --workdir."
             )
 
     @contextlib.contextmanager
@@ -84,7 +115,15 @@ def default_workdir(name: str, base: Config, config: Config) -> Path:
 
 
 def newest_run() -> Path:
-    steps = [step for path in RUNS.glob("*") for step in RunFolder(path).saved_steps()]
-    if not steps:
+    runs = [RunFolder(path) for path in RUNS.glob("*") if RunFolder(path).saved_steps()]
+    if not runs:
         raise UserError(f"There is no trained run under {RUNS}/. Train one, or give --model.")
-    return max(steps, key=lambda step: step.stat().st_mtime_ns).parents[1]
+    return max(runs, key=_last_saved).path
+
+
+def _last_saved(run: RunFolder) -> int:
+    times = [0]
+    for step in run.saved_steps():
+        with contextlib.suppress(FileNotFoundError):  # a run that is training has replaced it
+            times.append(step.stat().st_mtime_ns)
+    return max(times)

@@ -8,7 +8,7 @@ from jaxsod.errors import UserError
 from jaxsod.files import write_text
 
 # Of run folders and exported models. Every later release must open every earlier version.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

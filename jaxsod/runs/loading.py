@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 
 from jaxsod.data import splits
-from jaxsod.data.sets import is_built_in
+from jaxsod.data.catalogue import is_built_in
 from jaxsod.errors import UserError
 from jaxsod.models import frozen_variables, variable_shapes
 from jaxsod.runs import exported
@@ -21,9 +21,13 @@ _BUILT_IN = {path.name: path for path in Path(__file__).parents[1].glob("builtin
 log = logging.getLogger(__name__)
 
 
+def model_folder(name: str | os.PathLike[str]) -> Path:
+    return _BUILT_IN[name] if name in _BUILT_IN else Path(name).expanduser()  # type: ignore[index]
+
+
 def load_model(name: str | os.PathLike[str], encoder_weights: str | None = None) -> TrainedModel:
     """`encoder_weights` is a local file for a frozen encoder, which is otherwise downloaded."""
-    folder = _BUILT_IN[name] if name in _BUILT_IN else Path(name).expanduser()  # type: ignore[index]
+    folder = model_folder(name)
     if not (folder / "config.json").is_file():
         raise UserError(
             f"{name} is not a model. Give a run folder, an exported folder, or a built-in model: "
@@ -48,13 +52,12 @@ def _read_run(run: RunFolder) -> TrainedModel:
     if not run.saved_steps():
         raise UserError(f"{run.path} has no checkpoint and no {exported.WEIGHTS}.")
     config, data = run.config(), run.data()
-    checkpoints = Checkpoints(run.checkpoints, writable=False)
-    best = checkpoints.best() if config.keep == "best" else None
-    step = best or checkpoints.latest() or 0
     here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
     like = jax.tree.map(lambda leaf: leaf.update(sharding=here), variable_shapes(config.model))
-    variables = checkpoints.restore(step, {"variables": like})["variables"]
-    log.info("Loaded the run %s, step %d (its %s).", run.path, step, "best" if best else "last")
+    checkpoints = Checkpoints(run.checkpoints)
+    step, items = checkpoints.restore_kept(config.keep == "best", {"variables": like})
+    kind = "best" if config.keep == "best" and checkpoints.best() else "last"
+    log.info("Loaded the run %s, step %d (its %s).", run.path, step, kind)
 
     def located(path: str) -> str:
         """The run's relative paths start where it was trained, if that place still exists."""
@@ -62,17 +65,21 @@ def _read_run(run: RunFolder) -> TrainedModel:
         return str(there) if there.exists() and there != Path(path).absolute() else path
 
     def located_set(name: str) -> str:
+        if is_built_in(name):
+            return name
         path = splits.without_fold(name)
-        return name if is_built_in(name) else located(path) + name.removeprefix(path)
+        folders = [path] if Path(data.working_dir, path).exists() else path.split("+")
+        return "+".join(map(located, folders)) + name.removeprefix(path)
 
     weights = config.model.encoder_weights
     return TrainedModel(
         name=run.path.resolve().name,
         config=dataclasses.replace(config.model, encoder_weights=weights and located(weights)),
         size=config.data.size,
-        variables=jax.device_get(variables),
+        variables=jax.device_get(items["variables"]),
         step=step,
-        trained_on=frozenset(data.trained_on),
+        trained_on=data.seen(),
         test_sets=tuple(map(located_set, config.data.test)),
         data_dir=Path(data.data_dir) if data.data_dir else None,
+        salient=config.data.salient,
     )

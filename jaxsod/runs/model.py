@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from jaxsod.config import ModelConfig
+from jaxsod.data.overlap import Seen
 from jaxsod.models import Variables
 
 
@@ -14,6 +15,7 @@ class TrainedModel:
     size: int  # of the square that the network sees
     variables: Variables
     step: int
-    trained_on: frozenset[str] = frozenset()  # digests of photos
+    trained_on: Seen = dataclasses.field(default_factory=Seen)
     test_sets: tuple[str, ...] = ()
     data_dir: Path | None = None  # where its run found the benchmarks
+    salient: str | None = None  # what the masks of its own test sets mean

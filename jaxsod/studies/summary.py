@@ -15,7 +15,7 @@ Scores = dict[str, dict[str, Any]]  # by set, then by metric
 Spread = dict[str, Any]  # "mean", and "std" if there are several values
 
 _COLUMNS = "loss", "accuracy", "max_f_of_mean_pr", "adaptive_f", "adaptive_iou", "mae", "s_measure"
-_LEFT_IN_RUN_FOLDERS = ("curves", "history", "fingerprint")
+_LEFT_IN_RUN_FOLDERS = ("curves", "history", "fingerprint", "test_files", "superseded")
 
 
 def summarise(
@@ -37,7 +37,7 @@ def summarise(
         study["best"] = min(stable, key=lambda t: t["summary"]["validation"]["loss"]["mean"])[
             "name"
         ]
-    if plan.averages and len(stable) == len(trials):
+    if plan.averages and complete and len(stable) == len(trials):
         study["mean"] = _spreads([_means(trial["summary"]) for trial in trials])
     return study | {"config": config_io.to_dict(config), "trials": trials}
 
@@ -56,7 +56,7 @@ def table(study: dict[str, Any]) -> Table:
             images = count_label(scored[0]["images"], scored[0]["full_size"]) if scored else ""
             seeds, failed = len(trial["runs"]), _diverged(trial)
             settings = [shown(trial["settings"][field]) for field in varied]
-            runs = f"{failed} of {seeds} diverged" if failed else str(seeds)
+            runs = f"{failed} of {seeds} diverged" if failed else str(len(scored))
             scores = _cells(trial["summary"].get(name))
             rows.append([name, trial["name"], *settings, runs, images, *scores])
         if "mean" in study:
@@ -87,10 +87,13 @@ def _spreads(repeats: Sequence[Scores]) -> Scores:
         mean = {"mean": statistics.fmean(values)}
         return mean | {"std": statistics.stdev(values)} if len(values) > 1 else mean
 
-    finished = [scores for scores in repeats if scores]
+    names = dict.fromkeys(name for scores in repeats for name in scores)
     return {
-        name: {m: spread([scores[name][m] for scores in finished]) for m in ("loss", *METRICS)}
-        for name in (finished[0] if finished else ())
+        name: {
+            metric: spread([scores[name][metric] for scores in repeats if name in scores])
+            for metric in ("loss", *METRICS)
+        }
+        for name in names
     }
 
 

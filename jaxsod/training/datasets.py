@@ -6,9 +6,10 @@ from pathlib import Path
 
 from jaxsod.config import DataConfig
 from jaxsod.data import splits
-from jaxsod.data.sets import PairSet, open_set
+from jaxsod.data.catalogue import Catalogue
+from jaxsod.data.overlap import Seen, shared
+from jaxsod.data.sets import PairSet
 from jaxsod.errors import UserError, listing
-from jaxsod.evaluation import check_files, find_test_sets
 from jaxsod.files import digest
 
 log = logging.getLogger(__name__)
@@ -20,40 +21,45 @@ class RunData:
     validation: PairSet
     label: str
     fingerprint: str  # changes with any file that can change the run's result
-    seen: frozenset[str]  # digests of the photos that a test must leave out
+    seen: Seen
 
 
 def open_run_data(config: DataConfig, data_dir: Path | None) -> RunData:
-    whole = open_set(config.train, data_dir, download=True)
+    catalogue = Catalogue(data_dir, config.salient, download=True)
+    whole = catalogue.open(config.train)
+    whole.announce()
     label = f"{whole.name}: {whole.count()}"
-    log.info("Training set %s pairs.", label)
-    if (benchmark := whole.source.benchmark) and benchmark.in_a_test_set:
-        shared = [pair.name for pair in whole.pairs if pair.name in benchmark.in_a_test_set]
-        whole = whole.keeping(pair.name not in shared for pair in whole.pairs)
-        if shared:
-            log.info("Leaving out %s, which is also in a test set.", ", ".join(shared))
+    known = whole.source.benchmark.in_a_test_set if whole.source.benchmark else ()
+    if known := tuple(name for name in known if name in whole.names):
+        log.info("Leaving out %s, which is also in a test set.", ", ".join(known))
+        whole = whole.keeping(name not in known for name in whole.names)
 
     if config.validation:
-        train, validation = whole, open_set(config.validation, data_dir, download=True)
-        check_files(validation)
+        train, validation = whole, catalogue.open(config.validation)
+        validation.announce()
+        validation.check_files()
         _report_overlap(train, validation, "Validation scores will be too good")
     else:
         train, validation = _hold_out(whole, config.held_out)
-
-    for test in find_test_sets(config.test, data_dir):
-        _report_overlap(whole, test, "`evaluate` will leave them out")
-        if config.validation and (shared := _shared(validation, test)):
-            raise UserError(
-                f"A test set must not choose the checkpoint, but these validation images are also "
-                f"in {test.name}. Remove them, or leave data.validation unset:{listing(shared)}"
-            )
     parts = [(pairs.source.fingerprint, pairs.digests()) for pairs in (train, validation)]
     fingerprint = digest(repr(parts).encode())
-    return RunData(train, validation, label, fingerprint, frozenset(whole.digests()))
+    if not config.validation:
+        train, validation = _part_look_alikes(train, validation)
+
+    seen = Seen.of(whole)
+    for test in catalogue.open_present(config.test):
+        fate = "leave them out" if seen.sort(test)[0].any() else "keep them, as papers do"
+        _report_overlap(whole, test, f"`evaluate` will {fate}")
+        if config.validation and (both := _listed(validation, test)):
+            raise UserError(
+                f"A test set must not choose the checkpoint, but these validation images are also "
+                f"in {test.name}. Remove them, or leave data.validation unset:{listing(both)}"
+            )
+    return RunData(train, validation, label, fingerprint, seen)
 
 
 def _hold_out(pairs: PairSet, count: int | None) -> tuple[PairSet, PairSet]:
-    """Chooses by content: copies of a photo stay on one side, and all seeds get the same slice."""
+    """Chooses by content: copies of a file stay on one side, and all seeds get the same slice."""
     digests = pairs.digests()
     photos = splits.shuffled(set(digests), seed="validation")
     count = count or min(max(len(photos) // 10, 1), 500)
@@ -66,22 +72,37 @@ def _hold_out(pairs: PairSet, count: int | None) -> tuple[PairSet, PairSet]:
     validation = pairs.keeping(digest in held for digest in digests)
     return (
         pairs.keeping(digest not in held for digest in digests),
-        dataclasses.replace(validation, name="validation", full_size=len(validation.pairs)),
+        dataclasses.replace(validation, name="validation", full_size=len(validation.names)),
     )
 
 
-def _shared(ours: PairSet, theirs: PairSet) -> list[str]:
-    others = dict(zip(theirs.digests(), theirs.pairs, strict=True))
+def _part_look_alikes(train: PairSet, validation: PairSet) -> tuple[PairSet, PairSet]:
+    """Validation gives up the photos that training also has, unless that is most of them."""
+    if not (both := shared(validation, train)):
+        return train, validation
+    if 2 * len(both) <= len(validation.names):
+        log.info("Not validating on %d held-out photos that look like training photos.", len(both))
+        return train, validation.keeping(name not in both for name in validation.names)
+    both = shared(train, validation)
+    if len(both) == len(train.names):
+        raise UserError(
+            f"The photos of {train.name} look too much alike to hold any out for validation. "
+            "Set data.validation."
+        )
+    log.info("Not training on %d photos that look like held-out photos.", len(both))
+    return train.keeping(name not in both for name in train.names), validation
+
+
+def _listed(ours: PairSet, theirs: PairSet) -> list[str]:
     return [
-        f"{pair.photo} = {others[key].photo}"
-        for pair, key in zip(ours.pairs, ours.digests(), strict=True)
-        if key in others
+        f"{ours.source.photos[name]} = {theirs.source.photos[other]}"
+        for name, other in shared(ours, theirs).items()
     ]
 
 
 def _report_overlap(train: PairSet, other: PairSet, consequence: str) -> None:
-    if shared := _shared(train, other):
+    if both := _listed(train, other):
         log.warning(
             "%d training images are also in %s. %s:%s",
-            *(len(shared), other.name, consequence, listing(shared, most=20)),
+            *(len(both), other.name, consequence, listing(both, most=20)),
         )

@@ -19,7 +19,7 @@ from jaxsod.models.encoders import ENCODERS
 from jaxsod.models.network import normalise
 from jaxsod.parallel import progress, thread_map
 
-_VERSION = 1  # raise it when the same photo and weights would give other features
+_VERSION = 2  # raise it when the same photo and weights would give other features
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +58,12 @@ class FeatureCache:
             features = compute(variables, photo[:, ::-1] if view[1] else photo)
             write_bytes(self._path(*view), np.asarray(features, jnp.bfloat16).tobytes())
 
+        def is_whole(path: Path) -> bool:
+            return path.is_file() and path.stat().st_size == 2 * example.size
+
         flips = (False, True) if "flip" in config.data.augment else (False,)
         views = [(i, flip) for flip, i in itertools.product(flips, range(len(examples)))]
-        if missing := [view for view in views if not self._path(*view).is_file()]:
+        if missing := [view for view in views if not is_whole(self._path(*view))]:
             self._announce(len(missing), 2 * example.size)
             written = thread_map(write, missing, most_threads=4)
             for _ in progress(written, "Caching features", len(missing)):

@@ -10,8 +10,8 @@ from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from jaxsod import images
+from jaxsod.evaluation.results import Result
 from jaxsod.files import write_text
-from jaxsod.reports.results import Result
 
 _SAMPLES, _SAMPLE_SIZE = 6, 160
 _SHOWN = ("max_f_of_mean_pr", "adaptive_f", "mae", "s_measure")

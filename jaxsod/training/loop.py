@@ -15,12 +15,13 @@ from jax.sharding import NamedSharding, PartitionSpec
 from jaxsod.config import Config
 from jaxsod.data.pipeline import Examples, training_batches
 from jaxsod.errors import DivergedError, UserError, listing
-from jaxsod.evaluation import evaluate
+from jaxsod.evaluation.models import evaluate
 from jaxsod.inference.detector import Detector
 from jaxsod.models import frozen_variables
 from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import DataRecord, RunFolder
 from jaxsod.runs.model import TrainedModel
+from jaxsod.runtime import device
 from jaxsod.training import start
 from jaxsod.training.datasets import open_run_data
 from jaxsod.training.feature_cache import FeatureCache, uses_cache
@@ -56,11 +57,8 @@ class _Trainer:
         if earlier and earlier.data_dir and data_dir is None:
             data_dir = Path(earlier.data_dir)
         self.data = open_run_data(config.data, data_dir)
-        if earlier and earlier.fingerprint != self.data.fingerprint:
-            raise UserError(
-                f"The training or validation files have changed since {run.path} began (it had "
-                f"{earlier.train} pairs). Restore them to resume it, or give another --workdir."
-            )
+        if earlier:
+            run.check_same_files(self.data.fingerprint)
         self.examples = Examples(self.data.train, config.data)
 
         per_epoch = len(self.examples) / config.batch_size
@@ -72,11 +70,12 @@ class _Trainer:
 
         replicated = NamedSharding(self.mesh, PartitionSpec())
         if earlier:
-            seen, self.frozen = frozenset(earlier.trained_on), frozen_variables(config.model)
+            seen, self.frozen = earlier.seen(), frozen_variables(config.model)
         else:
             variables, seen = start.first_variables(config)
             self.frozen = {"frozen": variables.pop("frozen")} if "frozen" in variables else {}
-        self.checkpoints = Checkpoints(run.checkpoints, writable=True)
+        self.checkpoints = Checkpoints(run.checkpoints)
+        self.checkpoints.tidy()
         self.first_step = self.checkpoints.latest() or 0
         if earlier:
             self.state = start.restored_state(
@@ -99,9 +98,9 @@ class _Trainer:
                 working_dir=str(Path.cwd()),
                 train=self.data.label,
                 fingerprint=self.data.fingerprint,
-                trained_on=sorted(seen | self.data.seen),
+                trained_on=[],
             )
-            run.write(config, record)
+            run.write(config, record.having_seen(seen | self.data.seen))
         self.journal: Journal | None = None  # only the first host has one
 
     def run(self) -> bool:
@@ -117,7 +116,7 @@ class _Trainer:
                 self.first_step,
                 self.total_steps,
             ),
-            *(len(self.examples), len(self.data.validation.pairs), compute_dtype(config)),
+            *(len(self.examples), len(self.data.validation.names), compute_dtype(config)),
             *(self.mesh.size, jax.default_backend()),
         )
         with contextlib.ExitStack() as stack:
@@ -140,9 +139,7 @@ class _Trainer:
         split = NamedSharding(self.mesh, PartitionSpec(AXIS))
         hosts = jax.process_index(), jax.process_count()
         batches = training_batches(self.examples, config, self.first_step, *hosts, self.features)
-        # A step's loss is read only once the next is under way, so that a GPU never waits. A CPU
-        # would gain nothing by that, and would hold the working memory of both.
-        running, overlapping = None, jax.default_backend() != "cpu"
+        running, overlapping = None, device.overlaps_steps()
 
         for step, batch in zip(
             range(self.first_step + 1, self.total_steps + 1), batches, strict=False
@@ -189,7 +186,7 @@ class _Trainer:
         if self.journal:
             variables = jax.device_get(self.state.variables) | self.frozen
             model = TrainedModel("", self.config.model, self.config.data.size, variables, step)
-            result = evaluate(Detector(model), self.data.validation)
+            result = evaluate(Detector(model, refine=False), self.data.validation)
             self.journal.write_validation(step, result, time.perf_counter() - began)
             loss = result.details["loss"]
         loss = float(multihost_utils.broadcast_one_to_all(np.float32(loss)))

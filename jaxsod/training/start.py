@@ -9,6 +9,7 @@ from jax.sharding import Sharding
 
 from jaxsod import config_io
 from jaxsod.config import Config
+from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError, listing
 from jaxsod.models import Variables, initial_variables, variable_shapes
 from jaxsod.runs.checkpoints import Checkpoints
@@ -16,12 +17,12 @@ from jaxsod.runs.loading import load_model
 from jaxsod.training.step import TrainState
 
 
-def first_variables(config: Config) -> tuple[Variables, frozenset[str]]:
-    """The variables at step 0, and the digests of the photos that they have already seen."""
+def first_variables(config: Config) -> tuple[Variables, Seen]:
+    """The variables at step 0, and the photos that they have already seen."""
     if not config.init_from:
-        return initial_variables(config.model, config.seed), frozenset()
+        return initial_variables(config.model, config.seed), Seen()
     model = load_model(config.init_from, config.model.encoder_weights)
-    free = ("pretrained", "encoder_weights", "loss_weights")
+    free = ("pretrained", "encoder_weights", "loss_weights", "refine")
     changes = [
         f"model.{name}: {theirs!r} there, {ours!r} here"
         for name, theirs, ours in config_io.changed_fields(model.config, config.model, free)

@@ -14,6 +14,7 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxsod import ops
 from jaxsod.config import Config
 from jaxsod.models import Network, Variables
+from jaxsod.runtime import device
 from jaxsod.training.losses import Scalar, total_loss
 
 # "image": uint8 [batch, height, width, 3]; "mask": uint8 [batch, height, width], 255 for salient;
@@ -34,13 +35,7 @@ class TrainState(flax.struct.PyTreeNode):
 
 
 def compute_dtype(config: Config) -> Any:
-    """The config's dtype. "auto" is bfloat16 on GPUs of compute capability 8 and up."""
-    if config.dtype != "auto":
-        return jnp.dtype(config.dtype)
-    device = jax.local_devices()[0]
-    capability = getattr(device, "compute_capability", "0") if device.platform == "gpu" else "0"
-    major = capability.partition(".")[0]  # AMD's are names, such as "gfx90a"
-    return jnp.dtype("bfloat16" if major.isdigit() and int(major) >= 8 else "float32")
+    return device.training_dtype() if config.dtype == "auto" else jnp.dtype(config.dtype)
 
 
 def train_step(
@@ -112,5 +107,4 @@ def compile_step(
             out_specs=PartitionSpec(),
             check_vma=False,  # gradients stay per device until the step averages them, as in pmap
         )
-    # On a CPU, XLA would first copy every weight that it is to overwrite.
-    return ops.jit(step, donate_argnums=() if jax.default_backend() == "cpu" else 0)
+    return ops.jit(step, donate_argnums=0 if device.donates_state() else ())

@@ -2,10 +2,12 @@ import json
 import shutil
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
-from jaxsod import images
-from jaxsod.data.scenes import write_scenes
+from jaxsod import images, load
+from jaxsod.data.scenes import scene, write_scenes
 from jaxsod.metrics import METRICS
 
 
@@ -27,18 +29,108 @@ def test_bare_evaluate_takes_the_newest_run_and_its_test_sets(jaxsod, trained_ru
     assert Path("runs/a-new/evaluation/report.html").is_file()
 
 
-def test_it_scores_the_maps_that_predict_writes(jaxsod, trained_run):
+@pytest.mark.parametrize("refine", [(), ("--refine",)])
+def test_it_scores_the_maps_that_predict_writes(jaxsod, refine):
+    trained_run = Path(__file__).parents[1] / "fixtures/format-1/run-sdcnet"  # it finds edges
     write_scenes(Path("mine"), range(20, 23))
     for folder in ("images", "masks"):  # one large enough to have its edges refined
         path = Path("mine", folder, "00020.png")
         images.write_png(path, images.resize(images.read_photo(path).pixels, 700, 900))
-    model = "--model", trained_run
-    jaxsod("evaluate", *model, "--data", "mine", "--out", "out", "--save-maps", "--no-report")
+    model = "--model", trained_run, *refine
+    jaxsod(
+        "evaluate",
+        *model,
+        "--data",
+        "mine",
+        "--out",
+        "out",
+        "--save-maps",
+        "--no-report",
+        "--include-trained",
+    )
     jaxsod("predict", "mine/images", *model, "--out", "predicted")
     jaxsod("score", "--maps", "predicted", "--masks", "mine", "--no-report")
     for path in Path("predicted").iterdir():
         assert path.read_bytes() == Path("out/maps/mine", path.name).read_bytes()
     assert [scores("out")[0][m] for m in METRICS] == [scores("scores")[0][m] for m in METRICS]
+
+    logits = load(trained_run).logits(images.read_photo("mine/images/00020.png"))
+    own = 255 * cv2.resize(1 / (1 + np.exp(-logits)), (900, 700))
+    differs = abs(images.read_map("predicted/00020.png") - own).max() > 0.51
+    assert scores("out")[0]["refined"] == differs == bool(refine)
+
+
+def test_results_accumulate_and_only_ours_are_replaced(jaxsod, trained_run):
+    write_scenes(Path("a"), range(20, 23)), write_scenes(Path("b"), range(30, 32))
+    Path("paper/maps/a").mkdir(parents=True)
+    theirs = [Path("paper/table.tex"), Path("paper/maps/a/figure.png")]
+    for path in theirs:
+        path.write_text("mine")
+    command = "evaluate", "--model", trained_run, "--out", "paper", "--save-maps", "--data"
+    jaxsod(*command, "a"), jaxsod(*command, "b")
+    assert [(entry["dataset"], entry["images"]) for entry in scores("paper")] == [
+        ("b", 2),
+        ("a", 3),
+    ]
+
+    for folder in ("images", "masks"):
+        Path("a", folder, "00020.png").unlink()
+    Path("paper/table.md").write_text("edited")
+    jaxsod(*command, "a")
+    assert [(entry["dataset"], entry["images"]) for entry in scores("paper")] == [
+        ("a", 2),
+        ("b", 2),
+    ]
+    assert [path.read_text() for path in (*theirs, Path("paper/table.md"))] == [
+        "mine",
+        "mine",
+        "edited",
+    ]
+    assert sorted(p.stem for p in Path("paper/maps/a").iterdir()) == ["00021", "00022", "figure"]
+    assert Path("paper/table.jaxsod.tex").read_text().count("tiny &") == 2
+    assert len(Path("paper/per_image.csv").read_text().splitlines()) == 1 + 2 + 2
+
+    Path("paper/maps/b/00030.png").write_text("retouched")
+    assert "00030.png" in jaxsod(*command, "b", status=1)
+
+
+def test_several_models_and_models_of_one_name_each_get_a_row(jaxsod, trained_run):
+    for folder in ("a", "b"):
+        shutil.copytree(trained_run, f"{folder}/run")
+    options = "--no-report", "--save-maps"
+    jaxsod("evaluate", "--model", "a/run", "--model", "b/run", *options)
+    assert [entry["maps"] for entry in scores("scores")] == ["maps/a/unseen", "maps/b/unseen"]
+    assert scores("scores")[1]["differences"]["mae"]["value"] == 0
+    for model in ("a/run", "b/run", "b/run"):
+        jaxsod("evaluate", "--model", model, "--out", "out", *options)
+    found = [(entry["method"], entry["maps"]) for entry in scores("out")]
+    assert found == [("run (2)", "maps/run/unseen"), ("run", "maps/unseen")]
+
+
+def test_a_read_only_run_is_refused_before_any_work(jaxsod, trained_run, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode: not Path(path).is_relative_to(trained_run))
+    monkeypatch.setattr(images, "read_photo", lambda _: pytest.fail("it began to work"))
+    assert "not a folder that you can write to" in jaxsod(
+        "evaluate", "--model", trained_run, status=1
+    )
+
+
+def test_copies_saved_anew_are_left_out_by_a_run_and_by_its_export(jaxsod, trained_run):
+    write_scenes(Path("mine"), range(20, 23))
+    for seed, (extension, change) in enumerate(
+        [
+            ("JPEG", lambda pixels: pixels),
+            ("PNG", lambda pixels: images.resize(pixels, 300, 400)),
+            ("WEBP", lambda pixels: images.resize(pixels, 80, 80)),
+            ("PNG", np.fliplr),
+        ]
+    ):
+        photo, mask = map(change, scene(seed))
+        Path(f"mine/images/{seed}.{extension}").write_bytes(images.encode(photo, extension))
+        images.write_png(Path(f"mine/masks/{seed}.png"), mask)
+    jaxsod("export", "--model", trained_run, "--out", "export")
+    jaxsod("evaluate", "--model", trained_run, "export", "--data", "mine", "--no-report")
+    assert [(entry["images"], entry["full_size"]) for entry in scores("scores")] == [(3, 7)] * 2
 
 
 def test_at_input_size_is_scoring_pairs_that_were_saved_at_that_size(jaxsod, trained_run):

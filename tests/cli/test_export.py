@@ -17,7 +17,10 @@ def test_an_export_is_the_same_model_without_local_paths(jaxsod, trained_run):
     ]
     exported, original = load("model"), load(trained_run)
     np.testing.assert_array_equal(exported(scene(0)[0]), original(scene(0)[0]))
-    assert exported.model.trained_on == original.model.trained_on
+    assert exported.model.trained_on.digests == original.model.trained_on.digests
+    np.testing.assert_equal(
+        exported.model.trained_on.appearances, original.model.trained_on.appearances
+    )
     assert json.loads(Path("model/config.json").read_text())["test_sets"] == ["hku_is"]
     assert "not empty" in jaxsod("export", "--model", trained_run, "--out", "model", status=1)
 

@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +91,36 @@ def test_a_corrupt_photo_is_named_and_the_rest_are_finished(predict):
     Path("photos/b.jpg").write_bytes(Path("photos/b.jpg").read_bytes()[:900])
     assert "b.jpg cannot be read" in predict("photos", "--out", "out", status=1)
     assert files("out") == ["a.png", "c.png"]
+
+
+def test_whatever_pillow_opens_is_read_and_the_rest_is_reported(predict):
+    for name in ("a.jp2", "b.tga", "c.mpo", "d.hif", "e.pcx"):
+        save(f"photos/{name}")
+    save("photos/f", format="JPEG")
+    save("photos/g.gif", append_images=[Image.fromarray(~PHOTO), Image.fromarray(PHOTO // 2)])
+    Path("photos/notes.txt").write_text("no photo")
+    printed = predict("photos", "--out", "out")
+    assert files("out") == [f"{name}.png" for name in "abcdefg"]
+    assert "g.gif has 3 frames" in printed
+    assert "notes.txt" in printed
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+def test_no_damage_to_one_file_stops_the_batch(predict):
+    exif, rng = Image.Exif(), np.random.default_rng(0)
+    exif[0x0112], exif[0x010F] = 6, "camera"
+    damaged = []
+    for extension, attempt in itertools.product(("avif", "heic", "jpg", "png", "tif"), range(6)):
+        save(path := Path(f"photos/{extension}{attempt}.{extension}"), exif=exif.tobytes())
+        content = np.fromfile(path, np.uint8)
+        span = 60 if attempt % 2 else len(content) - 30  # the metadata, or anywhere
+        content[24 + rng.integers(span, size=8)] = rng.integers(256, size=8)
+        content.tofile(path)
+        damaged.append(path)
+    save("photos/whole.png")
+    printed = predict("photos", "--out", "out", status=1)
+    assert "whole.png" in files("out")
+    assert all((f"{path.stem}.png" in files("out")) != (path.name in printed) for path in damaged)
 
 
 def test_any_shape_works_and_compiles_nothing_new(predict, trained_run):

@@ -10,7 +10,7 @@ import pytest
 from jaxsod import images
 from jaxsod.data.scenes import write_scenes
 from jaxsod.runs.loading import load_model
-from jaxsod.studies import trial
+from jaxsod.studies import plans, trial
 from jaxsod.training import loop
 
 QUICK = "max_steps=2", "data.size=32", "batch_size=2", "data.test=unseen"
@@ -58,8 +58,8 @@ def record():
 def test_cross_validation_scores_each_fold_with_a_model_that_never_saw_it(study, jaxsod):
     printed = study("cross-validation", "--folds", 2, "--seeds", 0, 1)
     whole, trials = record()
-    models = [load_model(f"study/fold{k}of2/seed1") for k in (0, 1)]
-    assert len(models[0].trained_on) == len(models[1].trained_on - models[0].trained_on) == 6
+    seen = [load_model(f"study/fold{k}of2/seed1").trained_on.digests for k in (0, 1)]
+    assert len(seen[0]) == len(seen[1] - seen[0]) == 6
 
     jaxsod("evaluate", "--model", "study/fold1of2/seed1", "--out", "out", "--no-report")
     (alone,) = json.loads(Path("out/scores.json").read_text())
@@ -99,6 +99,8 @@ def test_a_search_goes_on_past_a_diverged_trial_and_scores_no_test_set(study, tr
     assert trials["draw02"]["summary"].keys() == {"training", "validation"}
     losses = {n: trials[n]["summary"]["validation"]["loss"]["mean"] for n in ("draw02", "draw03")}
     assert whole["best"] == min(losses, key=losses.get)
+    study("search", "--draws", 2)
+    assert record()[0] == whole
     rate = trials[whole["best"]]["settings"]["optimizer.learning_rate"]
     assert f"--config.optimizer.learning_rate={rate}" in printed
 
@@ -127,9 +129,32 @@ def test_an_interrupted_ablation_resumes_and_repeats_nothing(study, trained, mon
 
     assert "max_steps: 2 -> 3" in study("ablation", *NARROW, "--config.max_steps=3", status=1)
     assert "study: ablation -> modes" in study("modes", *NARROW, status=1)
-    images.write_png(Path("pairs/masks/00000.png"), 255 - images.read_map("pairs/masks/00000.png"))
+    images.write_png(Path("pairs/masks/00000.png"), images.read_map("pairs/masks/00000.png")[::-1])
     assert "files have changed" in study("ablation", *NARROW, status=1)
     assert record()[0] == whole
+
+
+def test_finished_results_are_never_lost(study, trained, monkeypatch):
+    monkeypatch.setitem(plans._LADDERS, "sdcnet", {"fcn": {}})
+    Path("study").mkdir()
+    Path("study/table.tex").write_text("mine")
+    study("ablation", "--seeds", 0)
+    first, saved = record()[1]["fcn"]["runs"], Path("study/fcn/seed0/trial.json").read_text()
+    Path("unseen").rename("unplugged")
+    study("ablation", "--seeds", 0)
+    shutil.rmtree("study/fcn/seed0/checkpoints")
+    study("ablation", "--seeds", 0)
+    assert Path("study/fcn/seed0/trial.json").read_text() == saved
+
+    study("ablation", "--seeds", 1)
+    runs = record()[1]["fcn"]["runs"]
+    assert (runs[:1], runs[1]["seed"], "unseen" in runs[1]["scores"]) == (first, 1, False)
+    Path("unplugged").rename("unseen")
+    study("ablation", "--seeds", 1)
+    assert "std" in record()[1]["fcn"]["summary"]["unseen"]["mae"]
+    assert trained == ["fcn/seed0", "fcn/seed1"]
+    assert Path("study/table.tex").read_text() == "mine"
+    assert "unseen" in Path("study/table.jaxsod.tex").read_text()
 
 
 def test_modes(study):
@@ -152,7 +177,7 @@ def test_backbones(study):
         (("search", "--draws", 28), "27 cells"),
         (("ablation", "--folds", 3), "only for cross-validation"),
         (("cross-validation", "--folds", 1), "at least 2"),
-        (("cross-validation", "--folds", 13), "too few for 13 folds"),
+        (("cross-validation", "--folds", 13), "too few for fold0of13"),
         (("search", "--seeds", -1), "seed"),
     ],
 )

@@ -63,7 +63,7 @@ def wait_for_step(process, run, step):
 
 
 def test_a_run_folder(trained_run):
-    assert json.loads((trained_run / "config.json").read_text())["format_version"] == 1
+    assert json.loads((trained_run / "config.json").read_text())["format_version"] == 2
     assert list(losses(trained_run)) == list(range(1, 13))
     validated = validation_losses(trained_run)
     assert list(validated) == [4, 8, 12]
@@ -78,7 +78,7 @@ def test_a_killed_run_ends_as_an_unbroken_one_and_keeps_its_best(jaxsod, launch,
     shutil.copytree(pairs, "inverted")
     for path in Path("inverted/masks").iterdir():
         images.write_png(path, 255 - images.read_map(path))
-    options = "--config.data.validation=inverted", "--config.max_steps=32"
+    options = "--config.data.validation=inverted", "--salient=white", "--config.max_steps=32"
     jaxsod("train", "--config", tiny, "--workdir", "unbroken", *options)
     best, last = saved("unbroken")
     assert best < 18
@@ -153,6 +153,29 @@ def test_another_programs_folder_is_left_alone(jaxsod, pairs, tiny):
     assert Path("config.json").read_text() == '{"theirs": true}'
 
 
+def test_a_run_under_a_name_with_brackets_loads(jaxsod, pairs, tiny, trained_run, monkeypatch):
+    run = "[2027] thesis?/run*"
+    monkeypatch.setenv("JAXSOD_CACHE", "[2027] thesis?/cache")
+    assert "pairs: 12 pairs, masks white on black" in jaxsod(
+        "train", "--config", tiny, "--workdir", run
+    )
+    chex.assert_trees_all_equal(load_model(run).variables, load_model(trained_run).variables)
+
+
+def test_inverted_masks_train_as_plain_ones_once_that_is_stated(jaxsod, pairs, tiny, trained_run):
+    for path in (pairs / "masks").iterdir():
+        images.write_png(path, ~images.read_map(path))
+    command = "train", "--config", tiny, "--workdir", "run"
+    assert "--salient=black" in jaxsod(*command, status=1)
+    jaxsod(*command, "--salient=black")
+    assert losses("run") == losses(trained_run)
+
+
+def test_a_batch_of_one(launch, pairs, tmp_path):
+    assert launch("--config.batch_size=1", "--config.max_steps=2", devices=1).wait(240) == 0
+    assert list(losses(tmp_path / "run")) == [1, 2]
+
+
 def test_a_loss_that_is_not_finite_stops_the_run(jaxsod, pairs, tiny, trained_run, monkeypatch):
     def poisoned(*arguments):
         step = compile_step(*arguments)
@@ -181,7 +204,7 @@ def test_fine_tuning_starts_from_the_model_and_remembers_its_images(jaxsod, tiny
     assert "Validation at step 0" in printed
     assert "Validation at step 12" in printed
     assert losses("tuned")[1] < losses(trained_run)[1]
-    assert len(load_model("tuned").trained_on) == 12 + 5
+    assert len(load_model("tuned").trained_on.digests) == 12 + 5
 
     other = "--config.model.encoder_width=8", f"--config.data.train={unseen}"
     printed = jaxsod("train", "--config", tiny, "--init-from", trained_run, *other, status=1)

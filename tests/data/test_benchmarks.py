@@ -8,6 +8,7 @@ import io
 import shutil
 import tarfile
 import threading
+import types
 import zipfile
 
 import cv2
@@ -16,9 +17,9 @@ import pytest
 
 from jaxsod import UserError, images
 from jaxsod.data.benchmarks import BENCHMARKS, Archive
+from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.records import Records
 from jaxsod.data.scenes import scene, write_scenes
-from jaxsod.data.sets import open_set
 
 # Each official archive, with the paths of a photo and of a mask in it.
 OFFICIAL = {
@@ -70,8 +71,8 @@ def write_archives(key, folder):
 
 def assert_is_the_set(pairs, key):
     assert pairs.count() == f"3 of {BENCHMARKS[key].size:,}"
-    for seed, pair in enumerate(pairs.pairs):
-        photo, mask = pairs.source.read(pair)
+    for seed, name in enumerate(pairs.names):
+        photo, mask = pairs.source.read(name)
         np.testing.assert_array_equal(photo.pixels, scene(seed)[0])
         np.testing.assert_array_equal(mask, scene(seed)[1])
 
@@ -83,12 +84,27 @@ def own_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
-    folder = tmp_path / "served"
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    folder, mishaps = tmp_path / "served", []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if mishaps[:1] == ["503"]:
+                return self.send_error(int(mishaps.pop(0)))
+            return super().do_GET()
+
+        def copyfile(self, source, target):
+            content = source.read()
+            target.write(
+                content[: len(content) * 95 // 100] if mishaps and mishaps.pop() else content
+            )
+
+    monkeypatch.setattr("pooch.core.time", types.SimpleNamespace(sleep=lambda seconds: None))
+    handler = functools.partial(Handler, directory=folder)
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
-    def publish(key):
+    def publish(key, *failures):
+        mishaps.extend(failures)
         write_archives(key, folder)
         archives = tuple(
             Archive(
@@ -110,11 +126,11 @@ def serve(tmp_path, monkeypatch):
 @pytest.mark.parametrize("key", DOWNLOADABLE)
 def test_downloads_once(serve, key):
     served = serve(key)
-    pairs = open_set(key, download=True)
+    pairs = Catalogue(download=True).open(key)
     assert_is_the_set(pairs, key)
     assert len(Records(pairs, 32)) == 3
     shutil.rmtree(served)
-    assert_is_the_set(open_set(key), key)
+    assert_is_the_set(Catalogue().open(key), key)
 
 
 @pytest.mark.parametrize(
@@ -125,44 +141,73 @@ def test_a_bad_download_is_not_kept(serve, tmp_path, key, message):
     good = archive.read_bytes()
     archive.write_bytes(good[:-30])
     with pytest.raises(UserError, match=message):
-        open_set(key, download=True)
+        Catalogue(download=True).open(key)
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
     archive.write_bytes(good)
-    assert_is_the_set(open_set(key, download=True), key)
+    assert_is_the_set(Catalogue(download=True).open(key), key)
+
+
+def test_a_download_outlasts_a_busy_server_and_a_dropped_connection(serve):
+    serve("msra10k", "503", "drop")
+    assert_is_the_set(Catalogue(download=True).open("msra10k"), "msra10k")
 
 
 def test_a_dead_link_says_what_to_fetch_and_where_to_put_it(serve, tmp_path):
     (serve("duts_tr") / "DUTS-TR.zip").unlink()
     with pytest.raises(UserError, match=rf"(?s)404.*Fetch http.*DUTS-TR.zip. Put it in {tmp_path}"):
-        open_set("duts_tr", tmp_path, download=True)
+        Catalogue(tmp_path, download=True).open("duts_tr")
 
 
 @pytest.mark.parametrize("key", sorted(BENCHMARKS.keys() - DOWNLOADABLE))
 def test_manual_sets_say_where_they_come_from(tmp_path, key):
     with pytest.raises(UserError, match=rf"(?s)Fetch.*http.*Put it in {tmp_path}"):
-        open_set(key, tmp_path, download=True)
+        Catalogue(tmp_path, download=True).open(key)
 
 
 @pytest.mark.parametrize("key", BENCHMARKS)
-@pytest.mark.parametrize("form", ["archive", "unpacked", "in its own folder"])
+@pytest.mark.parametrize(
+    "form", ["archive", "unpacked", "in its own folder", "in any folder", "in the archive's name"]
+)
 def test_official_layouts(tmp_path, key, form):
     data = tmp_path / "data"
     write_archives(key, data)
-    if form != "archive":
-        for archive in list(data.iterdir()):
-            target = data if form == "unpacked" else data / "sets" / BENCHMARKS[key].title
-            shutil.unpack_archive(archive, target)
-            archive.unlink()
+    for archive in list(data.iterdir()) if form != "archive" else ():
+        target = {
+            "unpacked": ".",
+            "in its own folder": f"sets/{BENCHMARKS[key].title}",
+            "in any folder": "downloads",
+            "in the archive's name": f"downloads/{archive.stem}",
+        }
+        shutil.unpack_archive(archive, data / target[form])
+        archive.unlink()
     before = sorted(data.rglob("*"))
-    assert_is_the_set(open_set(key, data), key)
+    assert_is_the_set(Catalogue(data).open(key), key)
     assert sorted(data.rglob("*")) == before
 
 
 def test_a_collection_called_sod_is_not_the_sod_set(tmp_path):
     write_scenes(tmp_path / "SOD" / "ecssd", range(3))
-    assert_is_the_set(open_set("ecssd", tmp_path), "ecssd")
+    assert_is_the_set(Catalogue(tmp_path).open("ecssd"), "ecssd")
     with pytest.raises(UserError, match="SOD was not found"):
-        open_set("sod", tmp_path)
+        Catalogue(tmp_path).open("sod")
+
+
+def test_two_copies_that_differ_are_refused(tmp_path):
+    for place in ("old", "new"):
+        write_scenes(tmp_path / place / "ECSSD", range(3))
+    assert_is_the_set(Catalogue(tmp_path).open("ecssd"), "ecssd")
+    write_scenes(tmp_path / "new/ECSSD", range(4))
+    with pytest.raises(UserError, match=r"(?s)different copies.*new/ECSSD.*old/ECSSD"):
+        Catalogue(tmp_path).open("ecssd")
+
+
+def test_a_tar_file_unpacks_without_tarfiles_filters_and_again_if_a_file_is_lost(
+    tmp_path, pairs, monkeypatch
+):
+    monkeypatch.delattr(tarfile.TarFile, "extractall")
+    archive = shutil.make_archive(tmp_path / "mine", "gztar", pairs)
+    Catalogue().open(archive).source.masks["00003"].unlink()
+    np.testing.assert_array_equal(Catalogue().open(archive).source.read("00003")[1], scene(3)[1])
 
 
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):
@@ -173,7 +218,7 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path):
         archive.addfile(tarfile.TarInfo("../../../escaped"), io.BytesIO())
     for name, message in (("a.zip", "holds no pairs"), ("a.tar", "cannot be unpacked")):
         with pytest.raises(UserError, match=message):
-            open_set(str(tmp_path / name))
+            Catalogue().open(str(tmp_path / name))
     assert not (tmp_path / "escaped").exists()
 
 
@@ -188,11 +233,13 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path):
     ],
 )
 def test_real_copies(shared_data, name, count):
-    assert open_set(name, shared_data).count() == count
+    assert Catalogue(shared_data).open(name).count() == count
 
 
-def test_real_masks_keep_their_levels(shared_data):
-    pairs = open_set("duts_te", shared_data)
-    for pair in pairs.pairs:
-        expected = cv2.imread(str(pair.mask), cv2.IMREAD_GRAYSCALE)
-        np.testing.assert_allclose(pairs.source.masks.read(pair.mask), expected.astype(int), atol=1)
+@pytest.mark.parametrize("name", ["duts_tr", "duts_te", "ecssd", "{}/SOD-maps/masks"])
+def test_real_masks_keep_their_levels(shared_data, name):
+    source = Catalogue(shared_data, masks_suffice=True).open(name.format(shared_data)).source
+    for image, path in source.masks.items():
+        assert (
+            cv2.absdiff(source.read_mask(image), cv2.imread(path, cv2.IMREAD_GRAYSCALE)).max() <= 1
+        )

@@ -9,17 +9,17 @@ from jaxsod import UserError, images
 from jaxsod.config import DataConfig
 from jaxsod.config_io import load_config, with_overrides
 from jaxsod.data.augmentation import augment
+from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.pipeline import Examples, training_batches
 from jaxsod.data.records import Records
 from jaxsod.data.scenes import scene
-from jaxsod.data.sets import open_set
 
 
 @pytest.fixture
 def take(pairs, tiny):
     def batches(count, overrides=None, **where):
         config = with_overrides(load_config(str(tiny)), {"data.crop": 32} | (overrides or {}))
-        examples = Examples(open_set(str(pairs)), config.data)
+        examples = Examples(Catalogue().open(str(pairs)), config.data)
         return list(itertools.islice(training_batches(examples, config, **where), count))
 
     return batches
@@ -45,7 +45,7 @@ def test_hosts_share_each_batch(take):
 
 
 def test_blanks_have_empty_masks(pairs):
-    examples = Examples(open_set(str(pairs)), DataConfig(size=32, blanks=0.25))
+    examples = Examples(Catalogue().open(str(pairs)), DataConfig(size=32, blanks=0.25))
     assert [examples[i][1].any() for i in range(len(examples))] == [True] * 12 + [False] * 3
 
 
@@ -59,11 +59,11 @@ def test_a_mask_moves_with_its_photo(change):
 
 def test_records_are_rebuilt_when_a_file_changes_and_stay_soft(pairs):
     path, soft = pairs / "masks/00003.png", scene(3)[1] // 2 + 20
-    assert Records(open_set(str(pairs)), 32)[3][1].max() == 255
+    assert Records(Catalogue().open(str(pairs)), 32)[3][1].max() == 255
     stamp = path.stat()
     images.write_png(path, soft)
     os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    photo, mask = Records(open_set(str(pairs)), 32)[3]
+    photo, mask = Records(Catalogue().open(str(pairs)), 32)[3]
     np.testing.assert_array_equal(mask, images.resize(soft, 32, 32))
     np.testing.assert_array_equal(photo, images.resize(scene(3)[0], 32, 32))
 
@@ -72,7 +72,7 @@ def test_records_keep_their_order_across_shards(tmp_path, monkeypatch):
     monkeypatch.setattr("jaxsod.data.records._SHARD_PIXELS", 256 * 32 * 32)
     for i, folder in itertools.product(range(512), ("images", "masks")):
         images.write_png(tmp_path / folder / f"{i:03}.png", np.uint8([[i // 2]]))
-    records = Records(open_set(str(tmp_path)), 32)
+    records = Records(Catalogue().open(str(tmp_path)), 32)
     assert [records[i][0].max() for i in range(512)] == [i // 2 for i in range(512)]
 
 
@@ -83,7 +83,7 @@ def test_all_bad_files_are_listed_at_once(pairs, with_unpaired):
     if with_unpaired:
         (pairs / "masks/00003.png").unlink()
     with pytest.raises(UserError) as error:
-        Records(open_set(str(pairs)), 32)
+        Records(Catalogue().open(str(pairs)), 32)
     assert "00001.png cannot be read" in str(error.value)
     assert "00002.png is 5×5" in str(error.value)
     assert ("00003.png has no mask" in str(error.value)) == with_unpaired

@@ -1,7 +1,7 @@
 import pytest
 
 from jaxsod import UserError
-from jaxsod.data.sets import open_set
+from jaxsod.data.catalogue import Catalogue
 
 
 def names_in(root, folder, count):
@@ -9,7 +9,7 @@ def names_in(root, folder, count):
         for path in (f"images/{i:04}.jpg", f"masks/{i:04}.png"):
             (root / folder / path).parent.mkdir(parents=True, exist_ok=True)
             (root / folder / path).touch()
-    return lambda name: [pair.name for pair in open_set(name, root).pairs]
+    return lambda name: Catalogue(root).open(name).names
 
 
 def test_folds_are_disjoint_cover_the_set_and_never_move(tmp_path):
@@ -30,7 +30,7 @@ def test_icoseg_has_450_and_the_rest(tmp_path):
 @pytest.mark.parametrize("name", ["ecssd:fold10-test", "ecssd:train", "duts_te:test", "icoseg:val"])
 def test_an_unknown_split_is_refused(name):
     with pytest.raises(UserError, match="has no split"):
-        open_set(name)
+        Catalogue().open(name)
 
 
 @pytest.mark.parametrize("folds", [2, 7, 23])

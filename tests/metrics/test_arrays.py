@@ -4,6 +4,7 @@ import scipy.stats
 import torch
 
 import jaxsod
+from jaxsod.data.scenes import scene
 
 RNG = np.random.default_rng(0)
 MASKS = RNG.random((600, 6, 6)) < RNG.random((600, 1, 1))
@@ -16,6 +17,21 @@ def test_types_do_not_matter():
     assert jaxsod.score(maps / 255, masks).metrics == expected
     assert jaxsod.score(torch.tensor(maps / 255)[:, None], masks.astype(int)).metrics == expected
     assert jaxsod.score(maps[..., None], masks.astype(np.float32)).metrics == expected
+
+
+@pytest.mark.parametrize("level", [2, 38, 128])
+@pytest.mark.parametrize("kind", [np.uint8, int, float])
+def test_masks_of_a_dim_level_read_as_files_do(level, kind):
+    masks = [scene(seed)[1] for seed in range(4)]
+    scores = jaxsod.score(masks, [(mask // 255 * level).astype(kind) for mask in masks])
+    assert (scores["max_f"], scores["mae"]) == (1, 0)
+
+
+def test_inverted_masks_are_refused_as_files_are():
+    masks = [scene(seed)[1] for seed in range(4)]
+    with pytest.raises(jaxsod.UserError, match="salient="):
+        jaxsod.score(masks, [~mask for mask in masks])
+    assert jaxsod.score(masks, [~mask for mask in masks], salient="black")["mae"] == 0
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 
 import jaxsod
 from jaxsod import images
-from jaxsod.data.sets import open_set
-from jaxsod.evaluation import evaluate
+from jaxsod.data.catalogue import Catalogue
+from jaxsod.evaluation.models import evaluate
 from jaxsod.models.encoders import weights
 
 pytestmark = pytest.mark.hub
@@ -42,7 +42,7 @@ def test_a_blank_wall_has_an_empty_mask(detector, colour, grain):
 
 
 def test_it_scores_as_its_card_says(detector, shared_data):
-    pairs = open_set("ecssd", shared_data)
+    pairs = Catalogue(shared_data).open("ecssd")
     scores = evaluate(detector, pairs.keeping(i % 25 == 0 for i in range(1000))).scores
     assert scores["s_measure"] > 0.91
     assert scores["mae"] < 0.045

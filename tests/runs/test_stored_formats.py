@@ -9,9 +9,12 @@ import numpy as np
 import pytest
 
 import jaxsod
+from jaxsod.data.catalogue import Catalogue
+from jaxsod.data.overlap import Seen
 from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.formats import FORMAT_VERSION
+from jaxsod.runs.loading import load_model
 from jaxsod.training.optimizers import make_optimizer
 from jaxsod.training.start import restored_state
 
@@ -38,10 +41,20 @@ def test_a_model_gives_the_map_that_it_gave_then(folder):
     np.testing.assert_allclose(saliency, expected, atol=2e-4)
 
 
+@stored("*")
+def test_a_model_still_leaves_out_its_training_photos(folder):
+    seen, scenes = load_model(folder).trained_on, Catalogue()
+    assert seen.sort(scenes.open("scenes:train"))[0].all()
+    assert not seen.sort(scenes.open("scenes:test"))[0].any()
+    if folder.parent.name != "format-1":  # which knew photos only by their bytes
+        by_appearance = Seen(appearances=seen.appearances)
+        assert by_appearance.sort(scenes.open("scenes:train"))[0].all()
+
+
 @stored("run-*")
 def test_a_run_opens_whole(folder, tmp_path):
     run = RunFolder(shutil.copytree(folder, tmp_path / "run"))
-    config, checkpoints = run.config(), Checkpoints(run.checkpoints, writable=True)
+    config, checkpoints = run.config(), Checkpoints(run.checkpoints)
     run.check_can_hold(config)
     assert len(run.data().trained_on) == 400
     assert checkpoints.best() == checkpoints.latest() == config.max_steps

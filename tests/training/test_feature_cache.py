@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from jaxsod.config_io import load_config, with_overrides
+from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.pipeline import Examples
-from jaxsod.data.sets import open_set
 from jaxsod.models import frozen_variables
 from jaxsod.training.feature_cache import FeatureCache
 
@@ -49,7 +49,7 @@ def test_features_follow_the_photo_the_view_and_the_weights(pairs):
     frozen = frozen_variables(config.model)["frozen"]
 
     def cache(frozen):
-        return FeatureCache(config, frozen, Examples(open_set(str(pairs)), config.data))
+        return FeatureCache(config, frozen, Examples(Catalogue().open(str(pairs)), config.data))
 
     before = cache(frozen)
     assert not np.array_equal(before(0, False), before(0, True))

@@ -32,9 +32,9 @@ def locate(name: str, local_file: str | None = None) -> Path:
     except Exception as error:  # the hub's client passes on its HTTP library's own errors
         raise UserError(
             f"The pretrained weights of {name} could not be downloaded ({error}).\n"
-            f"Fetch https://huggingface.co/{encoder.repository}/resolve/main/{_FILE} and give its "
-            "path as --config.model.encoder_weights to train, or --encoder-weights to the other "
-            "commands."
+            f"Fetch https://huggingface.co/{encoder.repository}/resolve/{encoder.revision}/{_FILE} "
+            "and give its path as --config.model.encoder_weights to train, or --encoder-weights to "
+            "the other commands."
         ) from error
     return Path(path)
 

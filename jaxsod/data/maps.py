@@ -1,0 +1,110 @@
+"""Finding a method's map for each mask of a set."""
+
+import collections
+import contextlib
+import filecmp
+import logging
+from pathlib import Path
+
+from jaxsod import images
+from jaxsod.data import benchmarks, catalogue, layout, names
+from jaxsod.data.sets import PairSet
+from jaxsod.errors import UserError, listing
+from jaxsod.images.evidence import is_inverted, mostly_inverted
+
+_SAMPLE = 12  # maps that speak for the rest of their kind
+
+log = logging.getLogger(__name__)
+
+
+def is_named_after(folder_name: str, pairs: PairSet) -> bool:
+    name = catalogue.short_name(pairs.name).partition(":")[0]
+    key = benchmarks.named(name)
+    return benchmarks.squash(folder_name) == benchmarks.squash(name) or bool(
+        key and benchmarks.named(folder_name) == key
+    )
+
+
+def folder_for(method: Path, pairs: PairSet) -> Path:
+    """A method's folder may hold one for each set."""
+    if not method.is_dir():
+        raise UserError(f"{method} is not a folder of maps.")
+    inner = [p for p in sorted(method.iterdir()) if is_named_after(p.name, pairs) and p.is_dir()]
+    if len(inner) > 1:
+        raise UserError(f"Each of these could hold the maps of {pairs.name}:{listing(inner)}")
+    return inner[0] if inner else method
+
+
+def find_maps(folder: Path, pairs: PairSet) -> tuple[dict[str, Path], list[Path]]:
+    """The maps by their masks' names, and the files that match no mask."""
+    if not (files := layout.list_images(folder)):
+        raise UserError(f"{folder} holds no maps: it has no image files.")
+    matches = names.match(pairs.source.masks, files)
+    if not matches and not any(map(benchmarks.named, layout.wrapper(files).split("/"))):
+        files = layout.unwrapped(files)
+        matches = names.match(pairs.source.masks, files)
+    used = {match.name for each in matches.values() for match in each}
+    candidates = {
+        name: {
+            path: match.pattern + path.suffix.lower()
+            for match in each
+            for path in files[match.name]
+        }
+        for name, each in matches.items()
+    }
+    if any(len(each) > 1 for each in candidates.values()):
+        candidates = _without_other_kinds(folder, candidates, pairs)
+    maps = {name: next(iter(candidates[name])) for name in pairs.names if candidates.get(name)}
+    return maps, [paths[0] for name, paths in files.items() if name not in used]
+
+
+def check_not_inverted(maps: list[Path]) -> None:
+    votes = []
+    for path in maps[:: max(len(maps) // _SAMPLE, 1)]:
+        with contextlib.suppress(UserError):  # that map is reported when it is scored
+            votes.append(is_inverted(images.read_map(path)))
+    if mostly_inverted(votes):
+        raise UserError(
+            f"The maps in {maps[0].parent} are white along their borders and dark within. Pass "
+            "--salient-in-maps=black to invert them, or --salient-in-maps=white if they are right."
+        )
+
+
+def _without_other_kinds(
+    folder: Path, candidates: dict[str, dict[Path, str]], pairs: PairSet
+) -> dict[str, dict[Path, str]]:
+    """Passes over photos and ground truth that lie among the maps, and refuses any other choice."""
+    kinds = collections.defaultdict(list)
+    for name, each in candidates.items():
+        for path, kind in each.items():
+            kinds[kind].append((name, path))
+    passed = {kind: what for kind in kinds if (what := _what_else(kind, kinds[kind], pairs))}
+    for kind, what in passed.items():
+        log.info("%s: passed over %s, as %s.", folder, kind, what)
+
+    chosen = {}
+    for name, each in candidates.items():
+        left = [path for path, kind in each.items() if kind not in passed]
+        if len(left) > 1 and len({path.stem for path in left}) == 1:
+            best = layout.lossless(left)
+            # Beside a JPEG map, a PNG may be the ground truth.
+            left = left if filecmp.cmp(best[0], pairs.source.masks[name], shallow=False) else best
+        if len(left) > 1:
+            raise UserError(
+                f"It is unclear which of these is the map of {name}. Put each kind in a folder of "
+                f"its own:{listing(left)}"
+            )
+        chosen[name] = {path: each[path] for path in left}
+    return chosen
+
+
+def _what_else(kind: str, files: list[tuple[str, Path]], pairs: PairSet) -> str | None:
+    """What files of one kind are, if they are not maps."""
+    sample = files[:_SAMPLE]
+    if names.has_word(names.TRUTH_WORDS, kind):
+        return "ground truth"
+    if all(path.samefile(pairs.source.masks[name]) for name, path in sample):
+        return "ground truth"
+    return (
+        "photos" if 2 * sum(images.is_in_colour(path) for _, path in sample) > len(sample) else None
+    )

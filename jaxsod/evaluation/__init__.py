@@ -1,0 +1,1 @@
+"""Scoring a model, folders of maps, or arrays. Only `models` imports JAX."""

@@ -1,0 +1,57 @@
+"""Finding the image files in a folder."""
+
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+# Pillow knows these by their headers, but cannot decode them by itself.
+_UNDECODED = frozenset({"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"})
+_USUAL = frozenset({".jpg", ".jpeg", ".png", ".mpo", ".heic", ".heif", ".hif"})
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")
+
+
+def walk(folder: Path, skip: Path | None = None) -> Iterator[tuple[str, Path]]:
+    """Each file below `folder`, with its path from there. It passes by `skip`, if resolved."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        seen.add(here)
+        ancestors = {path.resolve() for path in here.parents if path in seen}
+        if here.resolve() in {skip, *ancestors}:  # the latter is a link back up the tree
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
+        prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
+        yield from ((prefix + name, here / name) for name in sorted(names) if not is_clutter(name))
+
+
+def has_image_extension(name: str) -> bool:
+    extension = name[name.rfind(".") :].lower()
+    return extension in _USUAL or extension in _extensions()  # the latter loads every codec
+
+
+def is_image(path: Path) -> bool:
+    """By its extension or, failing that, its header."""
+    if has_image_extension(path.name):
+        return True
+    if not path.is_file():
+        return False  # reading a pipe would never end
+    try:
+        with Image.open(path) as image:
+            return image.format not in _UNDECODED
+    except Image.DecompressionBombError:
+        return True
+    except Exception:  # whatever stops Pillow from opening it
+        return False
+
+
+@functools.cache
+def _extensions() -> frozenset[str]:
+    formats = Image.registered_extensions().items()
+    return frozenset(e for e, name in formats if name in Image.OPEN and name not in _UNDECODED)
