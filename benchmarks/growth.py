@@ -16,7 +16,7 @@ from jaxsod import images
 from jaxsod.data.scenes import scene
 
 OPEN = "from jaxsod.data.catalogue import Catalogue; pairs = Catalogue().open('.')"
-PREPARE = f"{OPEN}; from jaxsod.data.records import Records; Records(pairs, 32)"
+PREPARE = f"{OPEN}; from jaxsod.training.inputs.records import Records; Records(pairs, 32)"
 
 
 def write_pairs(folder: Path, count: int, sizes: list[tuple[int, int]]) -> None:

@@ -13,9 +13,9 @@ import pytest
 
 from jaxsod import UserError
 from jaxsod.data.catalogue import Catalogue
-from jaxsod.data.records import Records
 from jaxsod.files import build_once, cache_dir
 from jaxsod.runs.checkpoints import Checkpoints
+from jaxsod.training.inputs.records import Records
 
 
 @contextlib.contextmanager

@@ -4,8 +4,8 @@ import argparse
 import dataclasses
 
 from jaxsod import runtime
+from jaxsod.api.evaluating import Options, evaluate_models
 from jaxsod.cli import options
-from jaxsod.reports.evaluating import Options, evaluate_models
 from jaxsod.runs.folder import newest_run
 
 

@@ -1,1 +1,1 @@
-"""From files to batches. Only `records`, `pipeline` and `feature_cache` load heavy libraries."""
+"""Finding sets, pairing their files, and what they share. Nothing here imports JAX."""

@@ -7,8 +7,8 @@ import jax
 from jax import lax
 from jaxtyping import Array, Float
 
-from jaxsod.ops import patches, winograd
 from jaxsod.ops.backend import tuned_for_cpu
+from jaxsod.ops.cpu import patches, winograd
 
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
 

@@ -6,9 +6,9 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsod.ops import sparse
 from jaxsod.ops.backend import tuned_for_cpu
 from jaxsod.ops.convolution import conv
+from jaxsod.ops.cpu import sparse
 
 
 @functools.partial(jax.jit, static_argnames="size")

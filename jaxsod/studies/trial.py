@@ -19,7 +19,7 @@ from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.formats import read_json, write_json
 from jaxsod.runs.loading import load_model
 from jaxsod.studies.plans import Plan
-from jaxsod.training.datasets import RunData, open_run_data
+from jaxsod.training.inputs.datasets import RunData, open_run_data
 from jaxsod.training.loop import train
 
 Outcome = dict[str, Any]  # docs/studies.md lists its keys

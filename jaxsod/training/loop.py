@@ -13,7 +13,6 @@ from jax.experimental import multihost_utils
 from jax.sharding import NamedSharding, PartitionSpec
 
 from jaxsod.config import Config
-from jaxsod.data.pipeline import Examples, training_batches
 from jaxsod.errors import DivergedError, UserError, listing
 from jaxsod.evaluation.models import evaluate
 from jaxsod.inference.detector import Detector
@@ -23,8 +22,9 @@ from jaxsod.runs.folder import DataRecord, RunFolder
 from jaxsod.runs.model import TrainedModel
 from jaxsod.runtime import device
 from jaxsod.training import start
-from jaxsod.training.datasets import open_run_data
-from jaxsod.training.feature_cache import FeatureCache, uses_cache
+from jaxsod.training.inputs.datasets import open_run_data
+from jaxsod.training.inputs.feature_cache import FeatureCache, uses_cache
+from jaxsod.training.inputs.pipeline import Examples, training_batches
 from jaxsod.training.journal import Journal
 from jaxsod.training.optimizers import make_optimizer, make_schedule
 from jaxsod.training.step import AXIS, Metrics, TrainState, compile_step, compute_dtype, make_mesh

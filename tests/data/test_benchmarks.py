@@ -18,8 +18,8 @@ import pytest
 from jaxsod import UserError, images
 from jaxsod.data.benchmarks import BENCHMARKS, Archive
 from jaxsod.data.catalogue import Catalogue
-from jaxsod.data.records import Records
 from jaxsod.data.scenes import scene, write_scenes
+from jaxsod.training.inputs.records import Records
 
 # Each official archive, with the paths of a photo and of a mask in it.
 OFFICIAL = {

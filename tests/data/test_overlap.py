@@ -10,7 +10,7 @@ from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.overlap import Seen, shared, unseen
 from jaxsod.data.scenes import scene, write_scenes
 from jaxsod.images import appearance
-from jaxsod.training.datasets import open_run_data
+from jaxsod.training.inputs.datasets import open_run_data
 
 
 def write_copies(folder, seeds):

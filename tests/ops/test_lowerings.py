@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from jaxsod import ops
-from jaxsod.ops import sparse, winograd
+from jaxsod.ops.cpu import sparse, winograd
 
 
 def normal(*shape):

@@ -8,11 +8,11 @@ import numpy as np
 
 from jaxsod.config import Config, DataConfig
 from jaxsod.data import scenes
-from jaxsod.data.augmentation import augment, draw_flip
-from jaxsod.data.records import Records
 from jaxsod.data.sets import PairSet
 from jaxsod.images import Grey, Rgb
 from jaxsod.parallel import core_count
+from jaxsod.training.inputs.augmentation import augment, draw_flip
+from jaxsod.training.inputs.records import Records
 
 
 class Examples:

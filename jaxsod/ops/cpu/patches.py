@@ -7,8 +7,8 @@ import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from jaxsod.ops import sparse
-from jaxsod.ops.backend import sealed, unfused
+from jaxsod.ops.cpu import sparse
+from jaxsod.ops.cpu.hints import sealed, unfused
 
 Image = Float[Array, "batch height width channels"]
 Patches = Float[Array, "windows size*size*channels"]

@@ -8,11 +8,11 @@ import pytest
 from jaxsod import UserError, images
 from jaxsod.config import DataConfig
 from jaxsod.config_io import load_config, with_overrides
-from jaxsod.data.augmentation import augment
 from jaxsod.data.catalogue import Catalogue
-from jaxsod.data.pipeline import Examples, training_batches
-from jaxsod.data.records import Records
 from jaxsod.data.scenes import scene
+from jaxsod.training.inputs.augmentation import augment
+from jaxsod.training.inputs.pipeline import Examples, training_batches
+from jaxsod.training.inputs.records import Records
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_records_are_rebuilt_when_a_file_changes_and_stay_soft(pairs):
 
 
 def test_records_keep_their_order_across_shards(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxsod.data.records._SHARD_PIXELS", 256 * 32 * 32)
+    monkeypatch.setattr("jaxsod.training.inputs.records._SHARD_PIXELS", 256 * 32 * 32)
     for i, folder in itertools.product(range(512), ("images", "masks")):
         images.write_png(tmp_path / folder / f"{i:03}.png", np.uint8([[i // 2]]))
     records = Records(Catalogue().open(str(tmp_path)), 32)

@@ -8,9 +8,9 @@ import pytest
 
 from jaxsod.config_io import load_config, with_overrides
 from jaxsod.data.catalogue import Catalogue
-from jaxsod.data.pipeline import Examples
 from jaxsod.models import frozen_variables
-from jaxsod.training.feature_cache import FeatureCache
+from jaxsod.training.inputs.feature_cache import FeatureCache
+from jaxsod.training.inputs.pipeline import Examples
 
 pytestmark = pytest.mark.hub
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from jaxsod import ops
 from jaxsod.config import Config
-from jaxsod.data.pipeline import Examples
 from jaxsod.errors import UserError
 from jaxsod.files import cache_dir, digest, write_bytes
 from jaxsod.models import Variables
 from jaxsod.models.encoders import ENCODERS
 from jaxsod.models.network import normalise
 from jaxsod.parallel import progress, thread_map
+from jaxsod.training.inputs.pipeline import Examples
 
 _VERSION = 2  # raise it when the same photo and weights would give other features
 

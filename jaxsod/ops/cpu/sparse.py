@@ -9,7 +9,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array
 
-from jaxsod.ops.backend import unfused
+from jaxsod.ops.cpu.hints import unfused
 
 
 def einsum(formula: str, x: Array, matrix: np.ndarray, dtype: DTypeLike) -> Array:
@@ -17,6 +17,18 @@ def einsum(formula: str, x: Array, matrix: np.ndarray, dtype: DTypeLike) -> Arra
 
     Each row of the result is a weighted sum of a few rows of `x`. So padding, cropping and
     reordering cost nothing: they only change which rows those are.
+
+    Take "bhc,yh->byc", which enlarges two images of 2 rows to 4, each row being `c` numbers:
+
+        matrix = [[1, 0], [.75, .25], [.25, .75], [0, 1]]
+
+    No result row y has more than two terms, and `_tables` lists them:
+
+        first   = [0, 2] along b                           where each image's rows start
+        offsets = [0, 0, 0, 1], [0, 1, 1, 1] along y       the row that each term reads
+        weights = [1, .75, .25, 1], [0, .25, .75, 0]       and its factor
+
+    So row 1 of image 1 is .75 * rows[2 + 0] + .25 * rows[2 + 1].
     """
     x_axes, matrix_axes, out_axes = formula.replace("->", ",").split(",")
     x_dtype = x.dtype

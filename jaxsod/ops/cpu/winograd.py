@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsod.ops import sparse
-from jaxsod.ops.backend import sealed
+from jaxsod.ops.cpu import sparse
+from jaxsod.ops.cpu.hints import sealed
 
 # With infinity, the interpolation points for each tile size. These keep rounding errors small.
 _POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 0.5, -2), 6: (0, 1, -1, 0.5, -0.5, 2, -2)}
