@@ -1,50 +1,56 @@
 """Salient object detection in JAX.
 
-    detector = jaxsod.load()
-    mask = detector("photo.jpg")
+    mask = jaxsod.load()("photo.jpg")
     scores = jaxsod.score([mask], [truth])
+    results = jaxsod.evaluate(jaxsod.train("demo"))
 
-Each function imports what it needs when it is called, so scoring never loads JAX.
+Each name is imported when it is first used, so scoring never loads JAX.
 """
 
-import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
 
 from jaxsod.errors import UserError
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from jaxsod.api.evaluating import evaluate
+    from jaxsod.api.loading import load
+    from jaxsod.api.training import train
+    from jaxsod.evaluation.arrays import score
+    from jaxsod.evaluation.scorer import Scorer
+    from jaxsod.registry import register_encoder, register_loss, register_metric, register_network
 
-    from jaxsod.inference.detector import Detector
-    from jaxsod.metrics import Scores
+__version__ = "0.1.0"
+__all__ = [
+    "Scorer",
+    "UserError",
+    "evaluate",
+    "load",
+    "register_encoder",
+    "register_loss",
+    "register_metric",
+    "register_network",
+    "score",
+    "train",
+]
 
-__all__ = ["UserError", "load", "score"]
-
-
-def load(
-    model: str | os.PathLike[str] | None = None,
-    encoder_weights: str | None = None,
-    refine: bool | None = None,
-) -> "Detector":
-    """The built-in model, or the one in a run folder or an exported folder.
-
-    `encoder_weights` is a frozen encoder's safetensors file, in place of its download. `refine`
-    overrides whether the model refines the edges of large photos.
-    """
-    from jaxsod.inference.detector import Detector
-    from jaxsod.runs.loading import DEFAULT_MODEL, load_model
-    from jaxsod.runtime import cache_compilations, device
-
-    device.reserve_no_memory()
-    cache_compilations()
-    return Detector(load_model(DEFAULT_MODEL if model is None else model, encoder_weights), refine)
+_HOMES = {
+    "evaluate": "api.evaluating",
+    "load": "api.loading",
+    "train": "api.training",
+    "score": "evaluation.arrays",
+    "Scorer": "evaluation.scorer",
+} | {name: "registry" for name in __all__ if name.startswith("register_")}
 
 
-def score(
-    maps: "Sequence[ArrayLike]", masks: "Sequence[ArrayLike]", salient: str | None = None
-) -> "Scores":
-    """Every metric for saliency maps against their masks. `salient` is as `--salient`."""
-    from jaxsod.evaluation import arrays
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"jaxsod.{_HOMES[name]}"), name)
+    if name.isidentifier() and name[0] != "_" and importlib.util.find_spec(f"jaxsod.{name}"):
+        return importlib.import_module(f"jaxsod.{name}")
+    raise AttributeError(f"module 'jaxsod' has no attribute {name!r}")
 
-    return arrays.score(maps, masks, salient)
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

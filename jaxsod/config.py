@@ -2,43 +2,67 @@
 
 import dataclasses
 import itertools
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar, dataclass_transform, get_args
 
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from pydantic.dataclasses import dataclass
 
-_STRICT = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, revalidate_instances="always")
+from jaxsod import registry
+
+Settings = TypeVar("Settings")
+Overrides = dict[str, Any]  # by a field's dotted name
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Side = Annotated[int, Field(gt=0, multiple_of=32)]  # the encoders halve an image five times
 Augmentation = Literal["flip", "rotate", "shift", "zoom", "brightness"]
+Ablation = Literal["fcn", "encoder_decoder", "skips", "side_outputs", "full"]
 
 # The six values that `SDCNetConfig.connections` can take (section 4.1.4).
 CONNECTION_MODES = tuple(itertools.product((2, 3, 4), (3, 4), (4,)))
 
 
-@dataclass(config=_STRICT, kw_only=True, frozen=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+def settings(cls: type[Settings]) -> type[Settings]:
+    """Makes a frozen dataclass that checks its fields, and converts them from text."""
+    strict = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, revalidate_instances="always")
+    return pydantic.dataclasses.dataclass(cls, config=strict, kw_only=True, frozen=True)  # type: ignore[return-value]
+
+
+@settings
 class ModelConfig:
     """What every network has: an encoder, and a loss weight for each map, the final one first."""
 
-    name: str  # a key of `jaxsod.models.DECODERS`
-    encoder: Literal["resnet50", "resnet18", "vgg16", "dinov2_small"] = "resnet50"
-    encoder_width: PositiveInt = 64  # of its first layer; of the adapter, for a frozen encoder
+    name: str  # under which the network is registered
+    encoder: str = "resnet50"
+    # The published encoder's is 64, and others scale it. After a trunk, it is the adapter's.
+    encoder_width: PositiveInt = 64
     pretrained: bool = True
     encoder_weights: str | None = None  # a local safetensors file, in place of the download
+    train_trunk: bool = False  # of an encoder that has one, such as DINOv2
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0,)
     refine: bool = False  # whether its maps of large photos have their edges refined by default
 
     def __post_init__(self) -> None:
-        frozen = self.encoder == "dinov2_small"
-        if not self.pretrained and (self.encoder_weights or frozen):
+        encoder = registry.encoders[self.encoder]
+        if self.train_trunk and not encoder.trunk:
+            raise ValueError(f"{self.encoder} has no trunk for train_trunk: it is always trained")
+        if self.encoder_weights and not encoder.weights:
+            raise ValueError(f"{self.encoder} was registered with no way to read encoder_weights")
+        if not self.pretrained and (self.encoder_weights or self.has_frozen_trunk):
             raise ValueError("pretrained=false cannot go with encoder_weights or a frozen encoder")
-        if self.pretrained and self.encoder_width != 64 and not frozen:
+        if self.pretrained and self.encoder_width != 64 and encoder.weights and not encoder.trunk:
             raise ValueError("the pretrained encoder_width is 64: another needs pretrained=false")
 
+    @property
+    def has_frozen_trunk(self) -> bool:
+        return bool(registry.encoders[self.encoder].trunk) and not self.train_trunk
 
-@dataclass(config=_STRICT, kw_only=True, frozen=True)
+    def ablation_steps(self) -> dict[str, Overrides]:
+        """The trials of `jaxsod study ablation`, by name: overrides of these fields."""
+        return {}
+
+
+@settings
 class AANetConfig(ModelConfig):
     name: Literal["aanet"] = "aanet"
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0, 0.5, 0.25, 0.125)
@@ -55,8 +79,14 @@ class AANetConfig(ModelConfig):
     def _accept_one_number(cls, width: object) -> object:
         return (width,) if isinstance(width, int) else width
 
+    def ablation_steps(self) -> dict[str, Overrides]:
+        return {
+            name: {"aam_d": step > 0, "aam": step > 1, "pfem": step > 2}
+            for step, name in enumerate(("plain", "aam_d", "aam", "pfem"))
+        }
 
-@dataclass(config=_STRICT, kw_only=True, frozen=True)
+
+@settings
 class SDCNetConfig(ModelConfig):
     name: Literal["sdcnet"] = "sdcnet"
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0, 1.0, 1.0, 1.0, 1.0)
@@ -65,7 +95,7 @@ class SDCNetConfig(ModelConfig):
     # The deeper side output that feeds each of side outputs 1, 2 and 3. Number 4 is the deepest.
     connections: tuple[int, int, int] = (2, 3, 4)
     # The ablation of section 4.3.4. Each step includes those before it.
-    ablation: Literal["fcn", "encoder_decoder", "skips", "side_outputs", "full"] = "full"
+    ablation: Ablation = "full"
 
     @pydantic.field_validator("connections")
     @classmethod
@@ -74,22 +104,40 @@ class SDCNetConfig(ModelConfig):
             raise ValueError("choose the first from 2, 3, 4; the second from 3, 4; the third is 4")
         return sources
 
+    def ablation_steps(self) -> dict[str, Overrides]:
+        return {name: {"ablation": name} for name in get_args(Ablation)}
 
-AnyModelConfig = Annotated[AANetConfig | SDCNetConfig, Field(discriminator="name")]
+
+def _as_registered(model: Any) -> ModelConfig:
+    """Checks a network's settings against the class that it was registered with."""
+    fields = dataclasses.asdict(model) if isinstance(model, ModelConfig) else model
+    if not isinstance(fields, dict) or not isinstance(fields.get("name"), str):
+        raise ValueError("it must be a network's config, such as AANetConfig()")
+    registered = registry.networks[fields["name"]].config
+    return pydantic.TypeAdapter(registered).validate_python(fields)
 
 
-@dataclass(config=_STRICT, kw_only=True, frozen=True)
+AnyModelConfig = Annotated[ModelConfig, pydantic.PlainValidator(_as_registered)]
+
+
+@settings
 class DataConfig:
-    train: str = "duts_tr"
+    train: str = "duts_tr"  # or several sets, with commas between
     validation: str | None = None  # by default, a seeded slice held out of `train`
     held_out: PositiveInt | None = None  # that slice's size; by default a tenth, up to 500
     test: tuple[str, ...] = ()
     salient: str | None = None  # what your own masks mean, where they cannot show it
     size: Side = 320  # images are resized to this square
     crop: Side | None = None  # training sees a random square of this side
+    scales: tuple[PositiveFloat, ...] = ()  # of that square; each batch is resized by one of them
     augment: tuple[Augmentation, ...] = ()
     blanks: Share = 0.0  # generated plain backgrounds with empty masks, per training image
     cache_features: bool = True  # of a frozen encoder, on disk
+
+    @pydantic.field_validator("train", mode="before")
+    @classmethod
+    def _accept_a_list(cls, sets: object) -> object:
+        return ",".join(map(str, sets)) if isinstance(sets, list | tuple) else sets
 
     @pydantic.model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -102,18 +150,24 @@ class DataConfig:
             )
         return self
 
+    def scaled_sides(self) -> list[int]:
+        """The side of a batch at each of `scales`, to the nearest that the encoders take."""
+        return [32 * max(round((self.crop or self.size) * scale / 32), 1) for scale in self.scales]
 
-@dataclass(config=_STRICT, kw_only=True, frozen=True)
+
+@settings
 class OptimizerConfig:
     name: Literal["sgd", "adam", "muon"] = "sgd"
     learning_rate: PositiveFloat = 0.05  # the peak
     encoder_rate_scale: NonNegativeFloat = 1.0  # the encoder's rate, as a multiple of that
-    schedule: Literal["linear", "steps"] = "linear"
+    schedule: Literal["linear", "cosine", "polynomial", "steps"] = "linear"
+    power: PositiveFloat = 0.9  # of "polynomial"
     warmup: Share = 0.0  # of the run
     drops: tuple[Share, ...] = ()  # "steps" divides the rate by 10 at these shares of the run
     momentum: Share = 0.9  # Adam's beta 1
     beta2: Share = 0.999
     weight_decay: NonNegativeFloat = 0.0
+    clip_norm: PositiveFloat | None = None  # the most that the whole gradient's norm may be
     fine_tune_rate_scale: PositiveFloat = 1.0  # the rate's multiple in a run with `init_from`
 
     def for_fine_tuning(self) -> Self:
@@ -121,18 +175,19 @@ class OptimizerConfig:
         return dataclasses.replace(self, learning_rate=rate)
 
 
-@dataclass(config=_STRICT, kw_only=True, frozen=True)
+@settings
 class Config:
     model: AnyModelConfig
     data: DataConfig = dataclasses.field(default_factory=DataConfig)
     optimizer: OptimizerConfig = dataclasses.field(default_factory=OptimizerConfig)
-    loss: Literal["bce", "bce_iou", "edge_weighted"] = "bce"
+    loss: str = "bce"  # a registered loss, or a weighted sum such as "bce + 0.5*ssim"
+    ema: Share = 0.0  # the model is an average of the weights that decays by this at each step
     batch_size: PositiveInt = 8  # images in one update, over all devices
     accumulate: PositiveInt = 1  # passes that share that batch, to save memory
     epochs: PositiveInt = 30
     max_steps: PositiveInt | None = None  # replaces `epochs`
     validate_every: PositiveInt | None = None  # steps; by default, an epoch
-    keep: Literal["last", "best"] = "last"  # which checkpoint is the run's model
+    keep: str = "last"  # the run's model: that, the "best" by loss, or the best by this metric
     init_from: str | None = None  # the model to fine-tune
     seed: NonNegativeInt = 0
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"

@@ -1,9 +1,11 @@
 """Reading configs from files and the command line, and comparing them."""
 
+import contextlib
 import dataclasses
 import difflib
 import functools
 import json
+import os
 import runpy
 from collections.abc import Container, Mapping
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any
 
 import pydantic
 
+from jaxsod import plugins
 from jaxsod.config import FREE_FIELDS, Config
 from jaxsod.errors import UserError, listing
 
@@ -23,15 +26,16 @@ def config_names() -> list[str]:
     return sorted(path.stem for path in _CONFIGS.glob("*.py"))
 
 
-def load_config(name: str) -> Config:
+def load_config(name: str | os.PathLike[str]) -> Config:
     """A built-in config by name, or a Python file that defines `config`."""
-    path = _CONFIGS / f"{name}.py" if name in config_names() else Path(name)
+    path = _CONFIGS / f"{name}.py" if name in config_names() else Path(name).expanduser()
     if path.suffix != ".py" or not path.is_file():
         raise UserError(
             f"There is no config {name!r}. Give a .py file, or one of {', '.join(config_names())}."
         )
     try:
-        config = runpy.run_path(str(path)).get("config")
+        with contextlib.nullcontext() if path.parent == _CONFIGS else plugins.beside(path.parent):
+            config = runpy.run_path(str(path)).get("config")
     except pydantic.ValidationError as error:
         raise _explain(error, str(path)) from error
     if not isinstance(config, Config):
@@ -49,6 +53,8 @@ def with_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
             advice = f"Did you mean {close[0]}?" if close else f"They are: {', '.join(fields)}."
             raise UserError(f"The config has no field {name}. {advice}")
         *path, leaf = name.split(".")
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
         if isinstance(value, str):
             owner = functools.reduce(getattr, path, config)
             value = _parse(value, next(f for f in dataclasses.fields(owner) if f.name == leaf))
@@ -99,8 +105,6 @@ def differences(old: Config, new: Config) -> list[str]:
 def _explain(error: pydantic.ValidationError, source: str) -> UserError:
     def line(problem: Any) -> str:
         path = [part for part in problem["loc"] if isinstance(part, str)]
-        if path[:1] == ["model"]:
-            del path[1:2]  # pydantic adds which network it is
         message = problem["msg"].removeprefix("Value error, ")
         if isinstance(problem["input"], str | int | float):
             message += f", not {problem['input']!r}"

@@ -47,10 +47,14 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
-def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
-    """Shows a progress bar on a terminal, and nothing in a log file."""
-    if not sys.stderr.isatty():
-        return items
-    from tqdm import tqdm  # slow to import
+def is_watched() -> bool:
+    """Whether output goes to a terminal or a notebook, and not to a log file."""
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
 
-    return tqdm(items, title, total, leave=False, unit="image")
+
+def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
+    if not is_watched():
+        return items
+    from tqdm.auto import tqdm  # slow to import
+
+    return tqdm(items, desc=title, total=total, leave=False, unit="image")

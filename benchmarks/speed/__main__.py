@@ -1,9 +1,9 @@
 """AANet and SDCNet at full size against their PyTorch twins, on whichever device JAX finds.
 
-    python -m benchmarks.speed [--rows networks sizes pipeline commands] [--data-dir DIR]
+    python -m benchmarks.speed [--rows networks sizes backbones pipeline commands] [--data-dir DIR]
 
 Every side runs alone, in a process of its own. Only the rows `pipeline` and `commands` need data:
-DUTS-TR and DUTS-TE, or part of them. Nothing is downloaded.
+DUTS-TR and DUTS-TE, or part of them. Only `backbones` downloads anything: their weights.
 """
 
 import argparse
@@ -40,7 +40,9 @@ def describe_machine() -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", nargs="+", choices=("aanet", "sdcnet"))
-    parser.add_argument("--rows", nargs="+", choices=("networks", "sizes", "pipeline", "commands"))
+    parser.add_argument(
+        "--rows", nargs="+", choices=("networks", "sizes", "backbones", "pipeline", "commands")
+    )
     parser.add_argument(
         "--only",
         default="",
@@ -65,6 +67,7 @@ def main() -> None:
         makers = {
             "networks": networks.against_peers(names, device, Path(scratch), arguments.only),
             "sizes": networks.against_plain_flax(names, device, Path(scratch)),
+            "backbones": networks.backbones(Path(scratch), arguments.only),
             "pipeline": pipeline.against_data_loader(data_dir),
             "commands": commands.against_bare_steps(names, device, data_dir, Path(scratch)),
         }

@@ -44,7 +44,7 @@ class Case:
 
     @property
     def title(self) -> str:
-        return {"aanet": "AANet", "sdcnet": "SDCNet"}[self.network]
+        return {"aanet": "AANet", "sdcnet": "SDCNet"}.get(self.network, self.network)
 
     def __str__(self) -> str:
         job = "training" if self.training else "inference"

@@ -13,6 +13,11 @@ from benchmarks.speed.rows import Row, Timing
 PYTORCH = {"eager": ("side_pytorch", "eager"), "compiled": ("side_pytorch", "compiled")}
 # Training, batch and size. No lowering was chosen by its speed on these.
 UNTUNED = ((True, 3, 256), (False, 3, 352), (False, 1, 512))
+# Name, batch and size. DINOv2's side is that of its patches for images of 256 and 352.
+BACKBONES = (
+    *((name, 8, 224) for name in ("convnext_tiny", "swin_tiny", "dinov2_base")),
+    *(("convnext_tiny", 3, 352), ("swin_tiny", 3, 352), ("dinov2_base", 3, 308)),
+)
 
 
 def against_peers(
@@ -38,6 +43,16 @@ def against_plain_flax(networks: Sequence[str], device: str, folder: Path) -> It
         yield _compare(case, {"plain Flax": ("side_jaxsod", "plain")}, "1×")
 
 
+def backbones(folder: Path, only: str = "") -> Iterator[Row]:
+    """Each newer backbone's training step on a CPU, from its pretrained weights."""
+    for name, batch, size in BACKBONES:
+        case = Case(name, True, "float32", batch, size, "cpu", str(folder))
+        if only in str(case):
+            yield _compare(
+                case, {"eager": ("side_backbone", "eager")}, "1×", case.time("side_backbone")
+            )
+
+
 def write_weights(case: Case) -> None:
     if not case.file("pt").exists():
         Case.recipe(case.network, False, case.device, Path(case.folder), batch=4).run("weights")
@@ -48,8 +63,13 @@ def time_jaxsod(case: Case) -> tuple[Timing, np.ndarray]:
     return case.time("side_jaxsod")
 
 
-def _compare(case: Case, sides: dict[str, tuple[str, ...]], target: str) -> Row:
-    ours, expected = time_jaxsod(case)
+def _compare(
+    case: Case,
+    sides: dict[str, tuple[str, ...]],
+    target: str,
+    timed: tuple[Timing, np.ndarray] | None = None,
+) -> Row:
+    ours, expected = timed or time_jaxsod(case)
     row = Row(str(case), ours, {}, target)
     for name, side in sides.items():
         if side == ("side_onnx",):

@@ -1,22 +1,30 @@
-"""Scoring models on sets into a report folder: all that `jaxsod evaluate` does."""
+"""`jaxsod.evaluate`: models on sets, and their report."""
 
 import contextlib
 import dataclasses
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from jaxsod.data.catalogue import Catalogue
+from jaxsod import runtime
+from jaxsod.api.narration import narrating
+from jaxsod.data.catalogue import Catalogue, data_folder
 from jaxsod.data.overlap import unseen
 from jaxsod.data.sets import PairSet
 from jaxsod.errors import UserError
-from jaxsod.evaluation.models import evaluate, label
+from jaxsod.evaluation import models
 from jaxsod.evaluation.results import Result, distinct_names, source_of
 from jaxsod.inference.detector import Detector
+from jaxsod.metrics import Scorecard
+from jaxsod.reports import tables
 from jaxsod.reports.folder import ReportFolder
-from jaxsod.runs.folder import RunFolder
+from jaxsod.runs.folder import RunFolder, newest_run
 from jaxsod.runs.loading import load_model, model_folder
 from jaxsod.runs.model import TrainedModel
+
+Name = str | os.PathLike[str]
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +33,15 @@ log = logging.getLogger(__name__)
 class Options:
     """As the command names them."""
 
-    data: Sequence[str] | None = None
-    data_dir: Path | None = None
+    data: Sequence[Name] | Name | None = None
+    data_dir: Name | None = None
+    metrics: Sequence[str] = ()
     salient: str | None = None
     encoder_weights: str | None = None
     refine: bool | None = None
     include_trained: bool = False
     at_input_size: bool = False
-    out: Path | None = None
+    out: Name | None = None
     save_maps: bool = False
     no_report: bool = False
 
@@ -45,35 +54,71 @@ class _Task:
     maps: str | None
 
 
-def evaluate_models(names: Sequence[str | Path], options: Options) -> list[Result]:
-    named = {model_folder(name).resolve(): name for name in names}
-    models = [
+class Results(list[Result]):
+    """One for each model and set. It prints as a table, and shows as one in a notebook."""
+
+    def __repr__(self) -> str:
+        return tables.as_text(self._table())
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._table())
+
+    def _table(self) -> tables.Table:
+        return tables.score_table([result.record() for result in self])
+
+
+def evaluate(
+    model: Sequence[Name] | Name | None = None,
+    data: Sequence[Name] | Name | None = None,
+    **options: Any,
+) -> Results:
+    """Scores one model or several. It writes a report only with `out` or `save_maps`.
+
+    By default the model is the newest run, and the data its test sets. See `Options`.
+    """
+    with narrating():
+        return evaluate_models(_listed(model), Options(data=data, **options), always_report=False)
+
+
+def evaluate_models(names: Sequence[Name] | None, options: Options, always_report: bool) -> Results:
+    runtime.keep_freed_memory()
+    runtime.cache_compilations()
+    Scorecard(options.metrics)  # names a metric that is unknown
+    named = {model_folder(name).resolve(): name for name in names or [newest_run()]}
+    loaded = [
         dataclasses.replace(load_model(name, options.encoder_weights), name=short)
         for name, short in zip(named.values(), distinct_names(list(named)), strict=True)
     ]
-    folder = ReportFolder(options.out or _default_out(list(named.values()), models[0], options))
+    folder = None
+    if always_report or options.out or options.save_maps:
+        out = options.out or _default_out(list(named.values()), loaded[0], options)
+        folder = ReportFolder(Path(out).expanduser())
 
     tasks = []
-    for path, model in zip(named, models, strict=True):
+    for path, model in zip(named, loaded, strict=True):
         detector = Detector(model, options.refine)
         source = source_of(path, detector.refine, options.include_trained)
         for pairs in _test_sets(model, options):
-            dataset, maps = label(pairs, model.size if options.at_input_size else None), None
-            if options.save_maps:
-                maps = folder.maps_folder(model.name, source, pairs, dataset, len(models) == 1)
+            dataset, maps = models.label(pairs, model.size if options.at_input_size else None), None
+            if folder and options.save_maps:
+                maps = folder.maps_folder(model.name, source, pairs, dataset, len(loaded) == 1)
             tasks.append(_Task(detector, pairs, source, maps))
 
-    results: list[Result] = []
+    results = Results()
     try:
         for task in tasks:
-            results.append(_run(task, folder, options.at_input_size))
+            results.append(_run(task, folder, options))
     finally:
-        if results:  # even if a later set fails, or is interrupted
+        if folder and results:  # even if a later set fails, or is interrupted
             folder.add(results, report=not options.no_report and len(results) == len(tasks))
     return results
 
 
-def _default_out(names: list[str | Path], first: TrainedModel, options: Options) -> Path:
+def _listed(names: Sequence[Name] | Name | None) -> list[Name]:
+    return [names] if isinstance(names, str | os.PathLike) else list(names or ())
+
+
+def _default_out(names: list[Name], first: TrainedModel, options: Options) -> Path:
     if len(names) > 1:
         return Path("scores")
     run = RunFolder(model_folder(names[0]))
@@ -82,9 +127,11 @@ def _default_out(names: list[str | Path], first: TrainedModel, options: Options)
 
 
 def _test_sets(model: TrainedModel, options: Options) -> list[PairSet]:
-    data_dir = options.data_dir or model.data_dir
+    data_dir = data_folder(options.data_dir) or model.data_dir
     if options.data:
-        sets = Catalogue(data_dir, options.salient, download=True).open_each(options.data)
+        sets = Catalogue(data_dir, options.salient, download=True).open_each(
+            os.fspath(name) for name in _listed(options.data)
+        )
     else:
         sets = Catalogue(data_dir, options.salient or model.salient).open_present(model.test_sets)
     if not sets:
@@ -98,9 +145,12 @@ def _test_sets(model: TrainedModel, options: Options) -> list[PairSet]:
     return sets if options.include_trained else [unseen(pairs, model.trained_on) for pairs in sets]
 
 
-def _run(task: _Task, folder: ReportFolder, at_input_size: bool) -> Result:
-    with folder.saving_maps(task.maps) if task.maps else contextlib.nullcontext() as save_map:
-        result = evaluate(task.detector, task.pairs, save_map, at_input_size)
+def _run(task: _Task, folder: ReportFolder | None, options: Options) -> Result:
+    saving = folder.saving_maps(task.maps) if folder and task.maps else contextlib.nullcontext()
+    with saving as save_map:
+        result = models.evaluate(
+            task.detector, task.pairs, save_map, options.at_input_size, options.metrics
+        )
     if result.details["refined"]:
         log.info("%s: edges were refined. --no-refine scores the network's maps.", result.dataset)
     details = {"source": task.source} | ({"maps": task.maps} if task.maps else {})

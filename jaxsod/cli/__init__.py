@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from jaxsod import __version__, plugins
 from jaxsod.cli import options
 from jaxsod.errors import UserError
 
@@ -16,7 +17,7 @@ COMMANDS = {
     "evaluate": "Score a trained model on benchmarks or on your own pairs.",
     "score": "Score saliency maps made by any method.",
     "predict": "Write masks or cut-outs of photos.",
-    "study": "Run one of the papers' experiments, or resume it.",
+    "study": "Compare configs, or run one of the papers' experiments.",
     "export": "Write a model as a self-contained folder.",
 }
 
@@ -27,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="jaxsod", description="Salient object detection in JAX.")
+    parser.add_argument("--version", action="version", version=f"jaxsod {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(
@@ -36,6 +38,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name in argv[:1]:  # Import only the command asked for: `score` must not load JAX.
             command = importlib.import_module(f"jaxsod.cli.{name}")
             command.add_arguments(subparser)
+            subparser.add_argument(
+                "--plugin",
+                nargs="+",
+                action="extend",
+                default=[],
+                metavar="FILE|MODULE",
+                help="import this first, for the networks, losses or metrics that it registers",
+            )
     arguments, rest = parser.parse_known_args(argv)
     if "overrides" in arguments:  # which these may be depends on the config
         arguments.overrides = rest
@@ -48,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
     log.setLevel(logging.INFO)
     try:
+        for plugin in arguments.plugin:
+            plugins.load(plugin)
         command.run(arguments)
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

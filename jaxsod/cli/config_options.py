@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from jaxsod import config_io
 from jaxsod.cli import options
@@ -12,14 +13,16 @@ from jaxsod.runs.folder import default_workdir
 _PREFIX = "--config."
 
 
-def add(parser: argparse.ArgumentParser, workdir: str) -> None:
+def add(parser: argparse.ArgumentParser, workdir: str, several: bool = False) -> None:
     parser.epilog = "Any config field can be set as --config.FIELD=VALUE: --config.data.size=256."
     parser.set_defaults(overrides=[])
+    repeated: dict[str, Any] = {"action": "append"} if several else {}
     parser.add_argument(
         "--config",
         required=True,
         metavar="NAME|FILE",
         help=f"a Python file, or one of {', '.join(config_io.config_names())}",
+        **repeated,
     )
     parser.add_argument("--workdir", type=options.out_folder, metavar="DIR", help=workdir)
     options.add_data_dir(parser)
@@ -27,16 +30,22 @@ def add(parser: argparse.ArgumentParser, workdir: str) -> None:
     parser.add_argument("--init-from", metavar="MODEL", help="fine-tune this model")
 
 
-def read(arguments: argparse.Namespace) -> tuple[Config, Path]:
-    """The config with its overrides, and the default folder for a run of it."""
+def read(arguments: argparse.Namespace, names: list[str]) -> list[tuple[Config, Path]]:
+    """Each config with its overrides, and the default folder for a run of it.
+
+    A field that only some of the configs have is set in those.
+    """
     overrides = _parse_overrides(arguments.overrides)
-    if arguments.init_from:
-        overrides["init_from"] = arguments.init_from
-    if arguments.salient:
-        overrides["data.salient"] = arguments.salient
-    base = config_io.load_config(arguments.config)
-    config = config_io.with_overrides(base, overrides)
-    return config, default_workdir(arguments.config, base, config)
+    shortcuts = {"init_from": arguments.init_from, "data.salient": arguments.salient}
+    overrides |= {field: value for field, value in shortcuts.items() if value}
+    bases, chosen = [config_io.load_config(name) for name in names], []
+    known = {field for base in bases for field in config_io.flatten(base)}
+    for name, base in zip(names, bases, strict=True):
+        others = known - config_io.flatten(base).keys()
+        own = {field: value for field, value in overrides.items() if field not in others}
+        config = config_io.with_overrides(base, own)
+        chosen.append((config, default_workdir(name, base, config)))
+    return chosen
 
 
 def _parse_overrides(words: list[str]) -> dict[str, str]:

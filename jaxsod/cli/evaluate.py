@@ -3,10 +3,8 @@
 import argparse
 import dataclasses
 
-from jaxsod import runtime
 from jaxsod.api.evaluating import Options, evaluate_models
 from jaxsod.cli import options
-from jaxsod.runs.folder import newest_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_data_dir(parser)
     options.add_salient(parser)
+    options.add_metrics(parser)
     parser.add_argument(
         "--out",
         type=options.out_folder,
@@ -40,7 +39,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    runtime.keep_freed_memory()
-    runtime.cache_compilations()
     chosen = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Options)}
-    evaluate_models(arguments.model or [newest_run()], Options(**chosen))
+    evaluate_models(arguments.model, Options(**chosen), always_report=True)

@@ -63,6 +63,17 @@ def add_salient(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_metrics(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--metrics",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="compute these too, and show them in the table",
+    )
+
+
 def add_refine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--refine",

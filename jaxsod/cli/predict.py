@@ -6,13 +6,11 @@ from pathlib import Path
 
 from PIL import ImageColor
 
-from jaxsod import runtime
+from jaxsod.api.loading import load
 from jaxsod.cli import options
 from jaxsod.errors import UserError
-from jaxsod.inference.detector import Detector
 from jaxsod.inference.predict import Colour, Output, plan, predict
-from jaxsod.runs.loading import DEFAULT_MODEL, load_model
-from jaxsod.runtime import device
+from jaxsod.runs.loading import DEFAULT_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +41,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.background and output != "cutout":
         raise UserError("--background goes with --output cutout.")
     jobs = plan(arguments.inputs, arguments.out, arguments.overwrite)
-    runtime.cache_compilations()
-    device.reserve_no_memory()
-    model = load_model(arguments.model or DEFAULT_MODEL, arguments.encoder_weights)
-    predict(Detector(model, arguments.refine), jobs, output, arguments.background)
+    detector = load(arguments.model, arguments.encoder_weights, arguments.refine)
+    predict(detector, jobs, output, arguments.background)
     log.info("Results: %s", jobs[0].target if len(jobs) == 1 else arguments.out)

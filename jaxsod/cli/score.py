@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_data_dir(parser)
     options.add_salient(parser)
+    options.add_metrics(parser)
     parser.add_argument(
         "--salient-in-maps", choices=("white", "black"), help="for maps that seem inverted"
     )
@@ -60,5 +61,6 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.workers,
         arguments.allow_missing,
         arguments.salient_in_maps,
+        arguments.metrics,
     )
     folder.add(results, report=not arguments.no_report)

@@ -18,14 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    config, default_workdir = config_options.read(arguments)
-
-    # Mistakes above are reported before these slow imports.
-    from jaxsod import runtime
+    from jaxsod import runtime  # slow to import, so --help goes without it
 
     runtime.keep_freed_memory()
     runtime.cache_compilations()
     runtime.collect_garbage_rarely()
+    ((config, default_workdir),) = config_options.read(arguments, [arguments.config])
     cluster = arguments.coordinator, arguments.hosts, arguments.host_index
     if arguments.distributed or cluster != (None, None, None):
         runtime.join_hosts(*cluster)

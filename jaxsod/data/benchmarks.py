@@ -24,6 +24,7 @@ class Benchmark:
     archives: tuple[Archive, ...] = ()
     by_hand: str | None = None  # how to get it, when it cannot be downloaded
     aliases: tuple[str, ...] = ()  # names of its folder besides the title
+    collections: tuple[str, ...] = ()  # names of archives that hold it beside other sets
     for_training: bool = False  # the field trains on it, and tests on the others
     folds: int = 0  # for the splits "fold0-train", "fold0-test" and so on
     train_size: int = 0  # for the splits "train" and "test"
@@ -150,6 +151,40 @@ BENCHMARKS = {
         train_size=450,
     ),
 }
+for _part, _size in ({"TR": 3_000, "VD": 470} | {f"TE{n}": 500 for n in (1, 2, 3, 4)}).items():
+    BENCHMARKS[f"dis5k_{_part.lower()}"] = Benchmark(
+        f"DIS-{_part}",
+        "Qin et al., 2022",
+        _size,
+        f"DIS-{_part}/im",
+        f"DIS-{_part}/gt",
+        by_hand="Fetch DIS5K.zip from its authors, at https://github.com/xuebinqin/DIS",
+        collections=("DIS5K",),
+        for_training=_part == "TR",
+    )
+for _part, _word, _hrsod, _uhrsd in (("TR", "train", 1_610, 4_932), ("TE", "test", 400, 988)):
+    BENCHMARKS[f"hrsod_{_part.lower()}"] = Benchmark(
+        f"HRSOD-{_part}",
+        "Zeng et al., 2019",
+        _hrsod,
+        f"HRSOD_{_word}",
+        f"HRSOD_{_word}_mask",
+        by_hand="Fetch HRSOD_release.zip from its authors, at https://github.com/yi94code/HRSOD",
+        aliases=(f"HRSOD_{_word}",),
+        collections=("HRSOD", "HRSOD_release"),
+        for_training=_part == "TR",
+    )
+    BENCHMARKS[f"uhrsd_{_part.lower()}"] = Benchmark(
+        f"UHRSD-{_part}",
+        "Xie et al., 2022",
+        _uhrsd,
+        f"UHRSD_{_part}_2K/image",
+        f"UHRSD_{_part}_2K/mask",
+        by_hand="Fetch the 2K version from its authors, at https://github.com/iCVTEAM/PGNet",
+        aliases=(f"UHRSD_{_part}_2K",),
+        collections=("UHRSD", "UHRSD_2K"),
+        for_training=_part == "TR",
+    )
 
 
 def squash(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -105,6 +106,24 @@ class Catalogue:
             shown = ", ".join(groups[:5]) + ", ..." * (len(groups) > 5)
             log.info("%s is taken as one set, with the groups %s.", name, shown)
         return PairSet(name, source, list(source.masks), len(source.masks))
+
+
+def data_folder(given: str | os.PathLike[str] | None) -> Path | None:
+    """Where the benchmarks are, for callers that have no --data-dir."""
+    if not (given := given or os.environ.get("JAXSOD_DATA")):
+        return None
+    if not (folder := Path(given).expanduser()).is_dir():
+        raise UserError(f"{given} is not a folder.")
+    return folder
+
+
+def members(names: str) -> list[str]:
+    """The sets in a list with commas between. A path that has a comma stays whole."""
+    try:
+        folders_of(names)
+    except SetNotFoundError:
+        return list(dict.fromkeys(name.strip() for name in names.split(",") if name.strip()))
+    return [names]
 
 
 def is_built_in(name: str) -> bool:

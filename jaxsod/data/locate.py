@@ -75,7 +75,8 @@ def _in_folders(key: str, root: Path) -> Iterator[Contents]:
         # A folder called "SOD" is often a collection of all the sets.
         inside = [child for child in _folders(folder, _DEPTH) if child != folder]
         is_wrapper = any(benchmarks.named(child.name) for child in inside)
-        if not is_wrapper and not any(base.is_relative_to(folder) for base in official):
+        masks = [base / BENCHMARKS[key].masks for base in official]
+        if not is_wrapper and not any(path.is_relative_to(folder) for path in masks):
             yield _read_repack(folder, root)
 
 
@@ -83,6 +84,7 @@ def _in_archives(key: str, root: Path) -> Iterator[Contents]:
     def is_named(name: str) -> bool:
         return benchmarks.named(name.partition(".")[0]) == key
 
+    shared_archives = BENCHMARKS[key].collections
     for folder in _folders(root, _DEPTH):
         official = [folder / archive.name for archive in BENCHMARKS[key].archives]
         # Many things are called "images.zip", so look only near the top or under the set's name.
@@ -94,6 +96,8 @@ def _in_archives(key: str, root: Path) -> Iterator[Contents]:
         for name in sorted(os.listdir(folder)):  # noqa: PTH208
             if name.endswith(archives.SUFFIXES) and is_named(name):
                 yield from _unpacked(key, [folder / name])
+            elif name.endswith(archives.SUFFIXES) and name.partition(".")[0] in shared_archives:
+                yield from _in_folders(key, archives.unpack([folder / name]))
 
 
 def _unpacked(key: str, files: list[Path]) -> Iterator[Contents]:

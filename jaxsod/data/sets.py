@@ -120,12 +120,41 @@ class PairSet:
 
     def announce(self) -> None:
         """Shows how the set is read, or refuses it if that is unclear."""
-        log.info("%s: %s pairs, %s.", self.name, self.count(), self.source.reader.summary())
+        for pairs in self.source.sets if isinstance(self.source, JoinedSource) else [self]:
+            log.info("%s: %s pairs, %s.", pairs.name, pairs.count(), pairs.source.reader.summary())
 
     def check_files(self) -> None:
         """Lists a user's bad files at once, rather than one at a time in the middle of a run."""
         if not self.source.benchmark:
             raise_for_files(self.source.unreadable(self.names))
+
+
+class JoinedSource(Source):
+    """Several sets as one. Each still reads its own files, in its own way."""
+
+    def __init__(self, sets: list[PairSet]) -> None:
+        self.sets = sets
+        self._homes = {f"{i}/{n}": (s.source, n) for i, s in enumerate(sets) for n in s.names}
+        photos = {name: source.photos[own] for name, (source, own) in self._homes.items()}
+        masks = {name: source.masks[own] for name, (source, own) in self._homes.items()}
+        super().__init__(photos, masks, salient=max(s.source.salient or "" for s in sets))
+        self.photo_digests = dict(zip(photos, (d for s in sets for d in s.digests()), strict=True))
+        self.folder = Path(",".join(str(s.source.folder.resolve()) for s in sets))
+
+    @functools.cached_property
+    def appearances(self) -> appearance.Appearances:
+        return np.concatenate([pairs.appearances() for pairs in self.sets])
+
+    def read(self, name: str) -> tuple[images.Photo, images.Grey]:
+        source, own = self._homes[name]
+        return source.read(own)
+
+
+def joined(sets: list[PairSet]) -> PairSet:
+    if len(sets) == 1:
+        return sets[0]
+    source, name = JoinedSource(sets), ",".join(pairs.name for pairs in sets)
+    return PairSet(name, source, list(source.masks), sum(pairs.full_size for pairs in sets))
 
 
 def count_label(count: int, full_size: int) -> str:

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import cv2
 
-from jaxsod import images
+from jaxsod import images, plugins
 from jaxsod.data import catalogue, maps
 from jaxsod.data.sets import PairSet, Source
 from jaxsod.errors import UserError, listing, raise_for_files
 from jaxsod.evaluation.results import Pictures, Result, distinct_names, source_of
-from jaxsod.metrics import Row, score_image, summarise
+from jaxsod.metrics import Row, Scorecard, summarise
 from jaxsod.parallel import ordered_map, progress
 
 _CHUNK = 32  # masks in one task
@@ -46,10 +46,12 @@ def score_folders(
     workers: int,
     allow_missing: bool = False,
     salient_in_maps: str | None = None,
+    metrics: Sequence[str] = (),
 ) -> list[Result]:
     """Each method on each set. Whatever can be refused is, before any scoring."""
     if len({folder.resolve() for folder in folders}) < len(folders):
         raise UserError("--maps names one folder twice.")
+    Scorecard(metrics)
     for pairs in sets:
         pairs.announce()
     found = [_find(folders, pairs, sets, allow_missing, salient_in_maps) for pairs in sets]
@@ -60,7 +62,7 @@ def score_folders(
     return [
         result
         for pairs, label, methods in zip(sets, labels, found, strict=True)
-        for result in _score(methods, pairs, label, workers)
+        for result in _score(methods, pairs, label, workers, metrics)
     ]
 
 
@@ -103,12 +105,14 @@ def _find(
     return methods
 
 
-def _score(methods: list[Maps], pairs: PairSet, dataset: str, workers: int) -> Iterator[Result]:
+def _score(
+    methods: list[Maps], pairs: PairSet, dataset: str, workers: int, metrics: Sequence[str]
+) -> Iterator[Result]:
     names = [name for name in pairs.names if any(name in method.files for method in methods)]
     resized, problems = [0] * len(methods), []
 
     def rows() -> Iterator[list[Row | None]]:
-        outcomes = _run((names, methods, pairs.source), workers)
+        outcomes = _run((names, methods, pairs.source, metrics), workers)
         for outcome in progress(outcomes, f"Scoring {dataset}", len(names)):
             if isinstance(outcome, str):
                 problems.append(outcome)
@@ -124,7 +128,8 @@ def _score(methods: list[Maps], pairs: PairSet, dataset: str, workers: int) -> I
         pixels = images.read_photo(photo).visible() if photo else None
         return pixels, pairs.source.read_mask(name), method.read(name)
 
-    for method, scores, count in zip(methods, summarise(rows(), len(names)), resized, strict=True):
+    all_scores = summarise(rows(), len(names), Scorecard(metrics))
+    for method, scores, count in zip(methods, all_scores, resized, strict=True):
         if count:
             log.info("%s: %s maps were resized to their masks' size.", method.method, f"{count:,}")
         details = {"source": source_of(method.folder, pairs.source.folder), "resized": count}
@@ -134,7 +139,7 @@ def _score(methods: list[Maps], pairs: PairSet, dataset: str, workers: int) -> I
         )
 
 
-_Job = tuple[list[str], list[Maps], Source]
+_Job = tuple[list[str], list[Maps], Source, Sequence[str]]
 _Outcome = tuple[list[Row | None], list[int]] | str  # rows and the methods resized, or a problem
 _job: _Job  # a worker's copy, handed over once
 
@@ -146,29 +151,32 @@ def _run(job: _Job, workers: int) -> Iterator[_Outcome]:
     # Forking is quickest, but not safe in a program that has JAX's threads running.
     context = multiprocessing.get_context("spawn" if "jax" in sys.modules else None)
     workers = min(workers, len(chunks), _MOST_WORKERS)
-    with ProcessPoolExecutor(workers, context, _start, (job,)) as pool:
+    with ProcessPoolExecutor(workers, context, _start, (job, list(plugins.loaded))) as pool:
         for outcomes in ordered_map(_score_chunk, chunks, pool, ahead=8 * workers):
             yield from outcomes
 
 
-def _start(job: _Job) -> None:
+def _start(job: _Job, plugin_names: list[str]) -> None:
     global _job
     _job = job
+    for name in plugin_names:
+        plugins.load(name)
     cv2.setNumThreads(0)  # the workers already fill the cores
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
 
 
 def _score_chunk(chunk: slice) -> list[_Outcome]:
-    names, methods, source = _job
-    return [_score_mask(name, methods, source) for name in names[chunk]]
+    names, methods, source, metrics = _job
+    card = Scorecard(metrics)
+    return [_score_mask(name, methods, source, card) for name in names[chunk]]
 
 
-def _score_mask(name: str, methods: list[Maps], source: Source) -> _Outcome:
+def _score_mask(name: str, methods: list[Maps], source: Source, card: Scorecard) -> _Outcome:
     try:
         mask = source.read_mask(name)
         read = {i: method.read(name) for i, method in enumerate(methods) if name in method.files}
     except UserError as error:
         return str(error)
-    rows = dict(zip(read, score_image(list(read.values()), mask), strict=True))
+    rows = dict(zip(read, card.score(list(read.values()), mask), strict=True))
     resized = [i for i, saliency in read.items() if saliency.shape != mask.shape]
     return [rows.get(i) for i in range(len(methods))], resized

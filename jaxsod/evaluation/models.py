@@ -1,6 +1,6 @@
 """Running a detector over a set and scoring its maps, for `evaluate` and for validation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from jaxsod.data.sets import PairSet
 from jaxsod.evaluation.results import Pictures, Result
 from jaxsod.images import Grey, Photo, Rgb
 from jaxsod.inference.detector import Coarse, Detector
-from jaxsod.metrics import Row, score_image, summarise
+from jaxsod.metrics import Row, Scorecard, summarise
 from jaxsod.parallel import progress, thread_map
 
 
@@ -18,12 +18,13 @@ def evaluate(
     pairs: PairSet,
     save_map: Callable[[str, Grey], object] | None = None,
     at_input_size: bool = False,
+    metrics: Iterable[str] = (),
 ) -> Result:
     """Scores the map that `predict` would write. `details["loss"]` is the final map's BCE.
 
     `at_input_size` first resizes each photo and mask to the square that the network sees.
     """
-    losses, refined, size = [], [], detector.model.size
+    losses, refined, size, card = [], [], detector.model.size, Scorecard(metrics)
 
     def read_pair(name: str) -> tuple[Photo, Grey]:
         photo, mask = pairs.source.read(name)
@@ -43,7 +44,7 @@ def evaluate(
             save_map(name, saliency)
         target = images.resize(mask, *logits.shape) / np.float32(255)
         loss = np.log1p(np.exp(-abs(logits))) + logits.clip(min=0) - logits * target
-        return score_image([saliency], mask), float(loss.mean())
+        return card.score([saliency], mask), float(loss.mean())
 
     def rows() -> Iterator[list[Row]]:
         scored = thread_map(score, detector.stream(thread_map(read, pairs.names)))
@@ -55,7 +56,7 @@ def evaluate(
         photo, mask = read_pair(pairs.names[index])
         return photo.visible(), mask, images.quantise(detector.mask(photo, detector.logits(photo)))
 
-    (scores,) = summarise(rows(), len(pairs.names))
+    (scores,) = summarise(rows(), len(pairs.names), card)
     details = {
         "step": detector.model.step,
         "loss": float(np.mean(losses)),

@@ -21,10 +21,13 @@ class Result:
     method: str
     dataset: str
     scores: Scores
-    names: Sequence[str]  # of the images scored
+    names: Sequence[str] = dataclasses.field(repr=False)  # of the images scored
     full_size: int  # of the complete set
-    pictures: Callable[[int], Pictures]  # by position in `names`
+    pictures: Callable[[int], Pictures] = dataclasses.field(repr=False)  # by position in `names`
     details: dict[str, Any] = dataclasses.field(default_factory=dict)  # more for scores.json
+
+    def __getitem__(self, metric: str) -> float:
+        return self.scores[metric]
 
     def count(self) -> str:
         return count_label(self.scores.images, self.full_size)

@@ -86,8 +86,12 @@ def dim_level(grey: Grey, is_lossy: bool) -> int:
     if not (0 if is_lossy else 1) < peak <= 128 + _RINGING:
         return 0
     level = int(np.median(grey[grey > peak // 2]))
-    is_ringing = level <= 132 and (is_lossy or len(np.unique(grey)) > 8)
-    return level if peak <= 128 or is_ringing else 0
+    if peak <= 128:
+        return level
+    has_rung = is_lossy or len(np.unique(grey)) > 8
+    is_black = grey <= level // 8
+    is_two_level = is_black.any() and np.mean(is_black | (grey >= level - level // 8)) > 0.9
+    return level if level <= 132 and has_rung and is_two_level else 0
 
 
 def is_inverted(grey: Grey) -> bool:

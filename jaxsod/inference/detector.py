@@ -12,13 +12,13 @@ import jax
 import numpy as np
 from jaxtyping import Float32, UInt8
 
-from jaxsod import images, ops
+from jaxsod import images, ops, registry
 from jaxsod.config import ModelConfig
 from jaxsod.images import ImageSource, Photo, Rgb
 from jaxsod.inference import matting
 from jaxsod.models import Network, Variables
+from jaxsod.models.encoders.encoder import Images
 from jaxsod.models.layers import Logits
-from jaxsod.models.network import Images
 from jaxsod.parallel import batched, thread_map
 from jaxsod.runs.model import TrainedModel
 from jaxsod.runtime import device
@@ -33,7 +33,7 @@ _LARGEST_UNREFINED = 640  # up to this side, a photo shows little that the netwo
 log = logging.getLogger(__name__)
 
 
-@functools.cache
+@registry.cache
 def _compiled(config: ModelConfig) -> Callable[[Variables, Images], Logits]:
     """Shared by all detectors of one network, so that each validation does not compile it again."""
 

@@ -1,72 +1,52 @@
-"""Every metric for one image."""
+"""The chosen metrics for one image, as a row of numbers."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 
-import cv2
 import numpy as np
 from jaxtyping import Float
 
-from jaxsod.metrics.counts import Counts, Pixels, Window, count, quadrants
-from jaxsod.metrics.structure import s_measure
-from jaxsod.metrics.thresholds import binary_metrics
-from jaxsod.metrics.weighted_f import weighted_f
+from jaxsod.errors import UserError
+from jaxsod.metrics.comparison import Comparison, Mask
+from jaxsod.metrics.counts import Pixels
+from jaxsod.metrics.metric import Curves, chosen
 
-SCALARS = (
-    "mae",
-    "s_measure",
-    "weighted_f",
-    "adaptive_precision",
-    "adaptive_recall",
-    "adaptive_f",
-    "adaptive_e",
-    "adaptive_iou",
-    "adaptive_mae",
-    "accuracy",
-)
-CURVES = ("precision", "recall", "f", "e")  # each at thresholds 0 to 255
-ROW_LENGTH = len(SCALARS) + 256 * len(CURVES)
-
-# SCALARS, then CURVES. Everything that is reported for a set is a function of the mean row.
+# Everything that is reported for a set is a function of the mean row.
 Row = Float[np.ndarray, " row"]
+Rows = Float[np.ndarray, "*any row"]
 
 
-def score_image(maps: Sequence[Pixels], mask: Pixels) -> list[Row]:
-    """A row for each 8-bit map of one 8-bit mask. Maps of another size are resized bilinearly."""
-    foreground = (mask > 128).view(np.uint8)
-    parts = quadrants(foreground)
-    maps = [m if m.shape == mask.shape else cv2.resize(m, mask.shape[::-1]) for m in maps]
-    counts = [count(saliency, foreground, parts) for saliency in maps]
-    weighted = weighted_f(maps, counts, foreground)
-    return [_row(*each, parts) for each in zip(maps, counts, weighted, strict=True)]
+class Scorecard:
+    """Which metrics to compute. A row holds the images' own scores, then the curves."""
 
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        """`names` are wanted besides those that are always computed."""
+        self.metrics = chosen([names] if isinstance(names, str) else names)
+        self._scalars = {m.name: m.of_image for m in self.metrics if m.of_image}
+        self._curves = list(dict.fromkeys(name for m in self.metrics for name in m.curves))
+        self.row_length = len(self._scalars) + 256 * len(self._curves)
 
-def _row(saliency: Pixels, counts: Counts, weighted: float, parts: list[Window]) -> Row:
-    levels, sides = counts.levels, counts.pixels.sum(axis=0)
-    area, positives = float(saliency.size), float(sides[1].sum())
-    on_background, on_foreground = (sides @ levels).tolist()
+    def score(self, maps: Sequence[Pixels], mask: Pixels) -> list[Row]:
+        """A row for each 8-bit map of one 8-bit mask. Maps of another size are resized."""
+        truth = Mask(mask, maps)
+        return [self._row(Comparison(truth, index)) for index in range(len(maps))]
 
-    threshold = 2 * (on_background + on_foreground) / area
-    if 0 < threshold < 1 and abs(levels - threshold).min() < 1e-12:
-        threshold = 2 * levels[saliency].mean()  # a tie: round as a plain sum over the pixels does
+    def curves(self, rows: Rows) -> dict[str, Curves]:
+        curves = np.split(rows[..., len(self._scalars) :], len(self._curves), axis=-1)
+        return dict(zip(self._curves, curves, strict=True))
 
-    # Levels rise with the value, so each threshold marks all values from some first one upwards.
-    first = np.append(
-        (levels * 255).astype(np.uint8).searchsorted(np.arange(256)),
-        levels.searchsorted([min(threshold, 1), 0.5]),
-    )
-    at_least = np.zeros((2, 257))
-    sides[:, ::-1].cumsum(axis=1, out=at_least[:, 255::-1])
-    false_alarms, hits = at_least[:, first]
-    binary = binary_metrics(hits[:-1], false_alarms[:-1], positives, area)
-    adaptive_errors, errors = (false_alarms[-2:] + positives - hits[-2:]).tolist()
+    def values(self, rows: Rows, of_images: bool = False) -> dict[str, Float[np.ndarray, "*any"]]:
+        """Each metric. One that combines a set's mean curves has none for single images."""
+        values = {name: rows[..., i].copy() for i, name in enumerate(self._scalars)}
+        curves = self.curves(rows)
+        for metric in self.metrics:
+            if metric.of_curves and not (of_images and len(metric.curves) > 1):
+                values[metric.name] = metric.of_curves(*(curves[name] for name in metric.curves))
+        return {m.name: values[m.name] for m in self.metrics if m.name in values}
 
-    scalars = [
-        (on_background + positives - on_foreground) / area,
-        s_measure(counts, parts, saliency.shape),
-        weighted,
-        *binary[:, -1],
-        hits[-2] / max(positives + false_alarms[-2], 1),
-        adaptive_errors / area,
-        1 - errors / area,
-    ]
-    return np.concatenate([scalars, *binary[:, :256]])
+    def _row(self, pair: Comparison) -> Row:
+        scalars = [of_image(pair) for of_image in self._scalars.values()]
+        if not math.isfinite(sum(scalars)):
+            name = list(self._scalars)[np.isfinite(scalars).argmin()]
+            raise UserError(f"The metric {name} must be finite, also for an empty map or mask.")
+        return np.concatenate([scalars, *map(pair.curve, self._curves)])

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from jaxsod.metrics.counts import Counts, Window
+from jaxsod.metrics.comparison import Comparison
+from jaxsod.metrics.counts import Window
 from jaxsod.metrics.thresholds import EPSILON
 
 
-def s_measure(counts: Counts, parts: list[Window], shape: tuple[int, ...]) -> float:
+def s_measure(pair: Comparison) -> float:
+    counts, parts, shape = pair.counts, pair.mask.parts, pair.map.shape
     sides = counts.pixels.sum(axis=0)
     negatives, positives = sides.sum(axis=1).tolist()
     area = negatives + positives

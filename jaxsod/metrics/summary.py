@@ -6,27 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Bool, Float
 
-from jaxsod.metrics.image import CURVES, ROW_LENGTH, SCALARS, Row
-from jaxsod.metrics.thresholds import f_measure
+from jaxsod.metrics.image import Row, Scorecard
 from jaxsod.parallel import batched
 
-METRICS = (
-    "mae",
-    "s_measure",
-    "weighted_f",
-    "max_f",
-    "mean_f",
-    "max_f_of_mean_pr",
-    "adaptive_f",
-    "adaptive_precision",
-    "adaptive_recall",
-    "adaptive_iou",
-    "adaptive_mae",
-    "max_e",
-    "mean_e",
-    "adaptive_e",
-    "accuracy",
-)
 RESAMPLES = 1000
 _BLOCK = 256  # images summed at a time; fixed, so that no result depends on the workers
 
@@ -46,6 +28,12 @@ class Scores:
     def __getitem__(self, metric: str) -> float:
         return self.metrics[metric]
 
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        row = "<tr><th>{}</th><td>{:.4f}</td><td>{:.4f} to {:.4f}</td></tr>"
+        rows = "".join(row.format(m, self[m], *self.interval(m)) for m in self.metrics)
+        return f"<table><tr><th>{self.images:,} images<th>score<th>95% interval</tr>{rows}</table>"
+
     @property
     def images(self) -> int:
         return int(self.scored.sum())
@@ -62,13 +50,13 @@ class Scores:
         return self[metric] - other[metric], _interval(paired)
 
 
-def summarise(rows: Iterable[Sequence[Row | None]], count: int) -> list[Scores]:
+def summarise(rows: Iterable[Sequence[Row | None]], count: int, card: Scorecard) -> list[Scores]:
     """The scores of each method. `rows` has, for each of `count` masks, a row or None per method.
 
     Memory does not grow with the curves of every image: the resamples are summed block by block.
     """
     rng, undrawn, left = np.random.default_rng(0), np.full(RESAMPLES, count), count
-    scalars, present, absent = [], [], np.zeros(ROW_LENGTH)
+    scalars, present, absent = [], [], np.zeros(card.row_length)
     totals = resampled = draws = np.zeros(())
     for block in batched(rows, _BLOCK):
         has_map = np.array([[row is not None for row in image] for image in block])
@@ -86,17 +74,17 @@ def summarise(rows: Iterable[Sequence[Row | None]], count: int) -> list[Scores]:
         resampled = resampled + weights @ values.swapaxes(0, 1).astype(np.float32)
         draws = draws + weights @ has_map
         present.append(has_map)
-        scalars.append(_per_image(values))
+        scalars.append(card.values(values, of_images=True))
 
     scored, results = np.concatenate(present), []
     for i, mine in enumerate(scored.T):
         mean = totals[i] / mine.sum()
         with np.errstate(invalid="ignore"):  # a resample may miss all of a partial method's images
-            samples = _metrics(resampled[i] / draws[:, i, None])
+            samples = card.values(resampled[i] / draws[:, i, None])
         results.append(
             Scores(
-                metrics={name: float(value) for name, value in _metrics(mean).items()},
-                curves=_curves(mean),
+                metrics={name: float(value) for name, value in card.values(mean).items()},
+                curves=card.curves(mean),
                 per_image={
                     name: np.concatenate([block[name][:, i] for block in scalars])[mine]
                     for name in scalars[0]
@@ -106,25 +94,6 @@ def summarise(rows: Iterable[Sequence[Row | None]], count: int) -> list[Scores]:
             )
         )
     return results
-
-
-def _curves(rows: Float[np.ndarray, "*any row"]) -> dict[str, np.ndarray]:
-    return dict(zip(CURVES, np.split(rows[..., len(SCALARS) :], len(CURVES), -1), strict=True))
-
-
-def _per_image(rows: Float[np.ndarray, "*any row"]) -> dict[str, np.ndarray]:
-    metrics = {name: rows[..., i].copy() for i, name in enumerate(SCALARS)}
-    curves = _curves(rows)
-    for name in ("f", "e"):
-        metrics[f"max_{name}"] = curves[name].max(axis=-1)
-        metrics[f"mean_{name}"] = curves[name].mean(axis=-1)
-    return {name: metrics[name] for name in METRICS if name in metrics}
-
-
-def _metrics(means: Float[np.ndarray, "*any row"]) -> dict[str, np.ndarray]:
-    curves, metrics = _curves(means), _per_image(means)
-    metrics["max_f_of_mean_pr"] = f_measure(curves["precision"], curves["recall"]).max(axis=-1)
-    return {name: metrics[name] for name in METRICS}
 
 
 def _interval(samples: np.ndarray) -> Interval:

@@ -1,4 +1,6 @@
-"""Metrics of a binarised map: precision, recall, F and E (Fan et al., 2018)."""
+"""Measures of a binarised map, at many thresholds at once."""
+
+from collections.abc import Callable
 
 import numpy as np
 from jaxtyping import Float
@@ -6,32 +8,54 @@ from jaxtyping import Float
 BETA_SQUARED = 0.3
 EPSILON = float(np.spacing(1))
 
+Values = Float[np.ndarray, " thresholds"]
 
-def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    """0 where the denominator is, since the numerator then is too."""
-    return numerator / np.where(denominator > 0, denominator, 1)
+
+class Tally:
+    """The pixels of each kind at each threshold. `tally["f"]` is one of `MEASURES`."""
+
+    def __init__(self, hits: Values, false_alarms: Values, positives: float, area: float) -> None:
+        self.hits, self.false_alarms, self.marked = hits, false_alarms, hits + false_alarms
+        self.positives, self.area = positives, area
+        self._measured: dict[str, Values] = {}
+
+    def __getitem__(self, name: str) -> Values:
+        if name not in self._measured:
+            self._measured[name] = MEASURES[name](self)
+        return self._measured[name]
 
 
 def f_measure(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
-    return ratio((1 + BETA_SQUARED) * precision * recall, BETA_SQUARED * precision + recall)
+    weighted = BETA_SQUARED * precision + recall
+    return (1 + BETA_SQUARED) * precision * recall / np.where(weighted > 0, weighted, 1)
 
 
-def binary_metrics(
-    hits: Float[np.ndarray, " thresholds"],
-    false_alarms: Float[np.ndarray, " thresholds"],
-    positives: float,
-    area: float,
-) -> Float[np.ndarray, "precision_recall_f_e=4 thresholds"]:
-    marked = hits + false_alarms
-    precision, recall = hits / np.maximum(marked, 1), hits / max(positives, 1)
+def _e_measure(tally: Tally) -> Values:
+    """Fan et al., 2018."""
+    hits, false_alarms, positives, area = (
+        tally.hits,
+        tally.false_alarms,
+        tally.positives,
+        tally.area,
+    )
     if positives in (0, area):
-        alignment = marked if positives else area - marked
+        alignment = tally.marked if positives else area - tally.marked
     else:
         # Each pixel is one of four kinds, and all of a kind are aligned alike.
         kinds = np.array([hits, false_alarms, positives - hits, area - positives - false_alarms])
-        ours = np.array([[1.0], [1], [0], [0]]) - marked / area
+        ours = np.array([[1.0], [1], [0], [0]]) - tally.marked / area
         truth = np.array([[1.0], [0], [1], [0]]) - positives / area
         agreement = 2 * ours * truth / (ours * ours + truth * truth + EPSILON)
         alignment = (kinds * (agreement + 1) ** 2).sum(axis=0) / 4
-    e_measure = alignment / max(area - 1, 1)  # the field divides by one less than the area
-    return np.array([precision, recall, f_measure(precision, recall), e_measure])
+    return alignment / max(area - 1, 1)  # the field divides by one less than the area
+
+
+# A ratio over zero is 0, since its numerator then is too.
+MEASURES: dict[str, Callable[[Tally], Values]] = {
+    "precision": lambda t: t.hits / np.maximum(t.marked, 1),
+    "recall": lambda t: t.hits / max(t.positives, 1),
+    "f": lambda t: f_measure(t["precision"], t["recall"]),
+    "e": _e_measure,
+    "iou": lambda t: t.hits / np.maximum(t.positives + t.false_alarms, 1),
+    "error": lambda t: (t.false_alarms + t.positives - t.hits) / t.area,
+}

@@ -1,12 +1,12 @@
 """Weighted F-measure (Margolin et al., 2014)."""
 
 import itertools
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from jaxsod.metrics.counts import Counts, Pixels, Window
+from jaxsod.metrics.comparison import Mask
+from jaxsod.metrics.counts import Pixels, Window
 from jaxsod.metrics.thresholds import EPSILON
 
 _REACH = 3  # of the 7×7 Gaussian
@@ -29,8 +29,9 @@ def _offsets_by_squared_distance() -> np.ndarray:
 _OFFSETS = _offsets_by_squared_distance()
 
 
-def weighted_f(maps: Sequence[Pixels], counts: Sequence[Counts], foreground: Pixels) -> list[float]:
+def weighted_f(mask: Mask) -> list[float]:
     """The score of each map against one mask, whose geometry they share."""
+    maps, counts, foreground = mask.maps, mask.counts, mask.foreground
     positives = cv2.countNonZero(foreground)
     if not positives:
         return [0.0] * len(maps)

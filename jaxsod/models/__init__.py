@@ -1,13 +1,29 @@
 """The networks, as pure Flax modules."""
 
-from jaxsod.models.network import DECODERS, Network
-from jaxsod.models.variables import Variables, frozen_variables, initial_variables, variable_shapes
+from jaxsod.config import AANetConfig, SDCNetConfig
+from jaxsod.models.aanet import AANet
+from jaxsod.models.encoders.encoder import Encoder, Weights
+from jaxsod.models.network import Network
+from jaxsod.models.sdcnet import SDCNet
+from jaxsod.models.variables import (
+    Variables,
+    frozen_variables,
+    initial_variables,
+    split_frozen,
+    variable_shapes,
+)
+from jaxsod.registry import register_network
 
 __all__ = [
-    "DECODERS",
+    "Encoder",
     "Network",
     "Variables",
+    "Weights",
     "frozen_variables",
     "initial_variables",
+    "split_frozen",
     "variable_shapes",
 ]
+
+register_network(AANetConfig, AANet)
+register_network(SDCNetConfig, SDCNet)

@@ -1,30 +1,17 @@
 """A whole network: normalisation, an encoder and a decoder."""
 
-from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, UInt8
 
+from jaxsod import ops, registry
 from jaxsod.config import ModelConfig
-from jaxsod.models.aanet import AANet
-from jaxsod.models.encoders import ENCODERS
+from jaxsod.errors import UserError
+from jaxsod.models.encoders.encoder import Images
 from jaxsod.models.layers import Features, Logits, batch_norm
-from jaxsod.models.sdcnet import SDCNet
 
-Images = UInt8[Array | np.ndarray, "batch height width 3"]
-
-# A decoder is built as `decoder(config, norm)` and called with the feature maps and the image size.
-DECODERS: dict[str, Callable[..., nn.Module]] = {"aanet": AANet, "sdcnet": SDCNet}
-
-_IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
-_IMAGENET_STD = 255 * np.array([0.229, 0.224, 0.225], np.float32)
-
-
-def normalise(images: Images) -> Features:
-    return (jnp.asarray(images, jnp.float32) - _IMAGENET_MEAN) / _IMAGENET_STD
+FROZEN_DTYPE = jnp.bfloat16  # of a frozen trunk's products and features, on every device
 
 
 class Network(nn.Module):
@@ -45,16 +32,34 @@ class Network(nn.Module):
         axis_name: str | None = None,
         trunk_features: Features | None = None,
     ) -> list[Logits]:
-        encoder, norm = ENCODERS[self.config.encoder], batch_norm(train, axis_name)
-        x = normalise(images)
+        config, size = self.config, images.shape[1:3]
+        encoder, norm = registry.encoders[config.encoder], batch_norm(train, axis_name)
+        x = encoder.normalise(images)
         inputs = [x.astype(self.dtype)]
-        if trunk := encoder.trunk:
-            if trunk_features is None:
-                frozen = self.variable(
-                    "frozen", "trunk", lambda: trunk.init(self.make_rng("params"), x)["params"]
-                )
-                trunk_features = trunk.apply({"params": frozen.value}, x)  # type: ignore[assignment]
-            inputs.append(trunk_features)  # type: ignore[arg-type]
-        features = encoder.module(norm, self.config.encoder_width, name="encoder")(*inputs)
-        decoder = DECODERS[self.config.name](self.config, norm, name="decoder")
-        return decoder(features, images.shape[1:3])
+        if encoder.trunk:
+            inputs.append(self._trunk(x) if trunk_features is None else trunk_features)
+        features = encoder.module(norm, config.encoder_width, name="encoder")(*inputs)
+        if (strides := tuple(size[0] // f.shape[1] for f in features)) != tuple(encoder.strides):
+            raise UserError(
+                f"{config.encoder}'s maps have strides {strides}, not {encoder.strides}."
+            )
+        if encoder.has_raw_maps:
+            features = [ops.standardise(f, 1e-6).astype(self.dtype) for f in features]
+
+        decoder = registry.networks[config.name].decoder(config, norm, name="decoder")
+        outputs = decoder(features, size)
+        wanted = (len(images), *size)
+        if not isinstance(outputs, list | tuple) or any(o.shape != wanted for o in outputs):
+            raise UserError(f"{config.name} must return a list of [batch, height, width] logits.")
+        return [logits.astype(jnp.float32) for logits in outputs]
+
+    @nn.nowrap
+    def _trunk(self, x: Features) -> Features:
+        make: Any = registry.encoders[self.config.encoder].trunk
+        if self.config.train_trunk:
+            return make(self.dtype, name="trunk")(x)
+        trunk = make(FROZEN_DTYPE, parent=None)
+        frozen = self.variable(
+            "frozen", "trunk", lambda: trunk.init(self.make_rng("params"), x)["params"]
+        )
+        return trunk.apply({"params": frozen.value}, x)

@@ -8,7 +8,6 @@ from jaxtyping import Array
 
 from jaxsod import ops
 from jaxsod.config import SDCNetConfig
-from jaxsod.errors import UserError
 from jaxsod.models.layers import (
     HEAD_INIT,
     Conv,
@@ -65,16 +64,18 @@ class SDCNet(nn.Module):
 
     @nn.compact
     def __call__(self, features: list[Features], size: tuple[int, ...]) -> list[Logits]:
-        config, x = self.config, features[-1]
-        if len(features) != 5:
-            raise UserError("SDCNet needs five encoder maps: use resnet50, resnet18 or vgg16.")
+        config, maps = self.config, {size[0] // f.shape[1]: f for f in features}  # by stride
+        # The paper's encoder has a map at every stride from 2 to 32. Others lack the first or last.
+        x = features[-1]
+        if (factor := 32 // max(maps)) > 1:
+            x = nn.avg_pool(x, (factor, factor), (factor, factor))
         if config.ablation == "fcn":
             logit = Conv(1, kernel_init=HEAD_INIT, name="classifier")(x)
             return [ops.resize(logit.astype(jnp.float32), size)[..., 0]]
 
         stages = {}
         for k in (4, 3, 2, 1):
-            skip = None if config.ablation == "encoder_decoder" else features[k - 1]
+            skip = None if config.ablation == "encoder_decoder" else maps.get(2**k)
             x = stages[k] = Stage(self.norm, config.width << (k - 1), name=f"stage{k}")(x, skip)
 
         single_output = config.ablation in ("encoder_decoder", "skips")

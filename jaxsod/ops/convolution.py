@@ -8,7 +8,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from jaxsod.ops.backend import tuned_for_cpu
-from jaxsod.ops.cpu import patches, winograd
+from jaxsod.ops.cpu import depthwise, patches, winograd
 
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
 
@@ -46,6 +46,18 @@ def conv_transpose(
     shape = (len(x), stride * x.shape[1], stride * x.shape[2])
     windows = patches.Windows(shape, size, stride, 1, pad)
     return patches.conv_transpose(x, kernel, windows)
+
+
+@jax.jit
+def depthwise_conv(
+    x: Float[Array, "batch height width channels"], kernel: Float[Array, "size size channels"]
+) -> Float[Array, "batch height width channels"]:
+    """Each channel with an odd kernel of its own."""
+    if tuned_for_cpu():
+        return depthwise.conv(x, kernel)
+    return lax.conv_general_dilated(
+        x, kernel[:, :, None], (1, 1), "SAME", None, None, _LAYOUT, x.shape[-1]
+    )
 
 
 def _winograd_tile(shape: tuple[int, ...], dilation: int) -> int | None:

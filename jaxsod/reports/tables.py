@@ -2,12 +2,15 @@
 
 import csv
 import dataclasses
+import html
 import io
 import re
 from collections.abc import Callable, Sequence
 
+from jaxsod import registry
 from jaxsod.data.sets import count_label
 from jaxsod.evaluation.results import Record
+from jaxsod.metrics import METRICS
 from jaxsod.reports.exhibits import Exhibit
 
 HEADLINE = ("max_f_of_mean_pr", "max_f", "adaptive_f", "weighted_f", "mae", "s_measure", "max_e")
@@ -41,35 +44,45 @@ def count(record: Record) -> str:
     return count_label(record["images"], record["full_size"])
 
 
-def score_table(records: Sequence[Record], metrics: Sequence[str] = HEADLINE) -> Table:
+def columns(records: Sequence[Record]) -> list[str]:
+    """The headline metrics, and any that were asked for or that the user registered."""
+    scored = {metric for record in records for metric in record["intervals"]}
+    return [*HEADLINE, *(m for m in registry.metrics if m in scored and m not in METRICS)]
+
+
+def score_table(records: Sequence[Record], metrics: Sequence[str] = ()) -> Table:
     """Where several methods share a set, the best of each column is marked."""
-    rows = []
+    rows, metrics = [], metrics or columns(records)
     for dataset in dict.fromkeys(record["dataset"] for record in records):
         group = [record for record in records if record["dataset"] == dataset]
         for record in group:
             row = [Cell(record["method"]), Cell(dataset), Cell(count(record))]
             for metric in metrics:
-                best = (min if metric.endswith("mae") else max)(r[metric] for r in group)
-                text = f"{record[metric]:.4f}"
+                choose = max if registry.metrics[metric].higher_is_better else min
+                best = choose((r[metric] for r in group if metric in r), default=0)
+                text = f"{record[metric]:.4f}" if metric in record else "–"
                 row.append(Cell(text, len(group) > 1 and text == f"{best:.4f}"))
             rows.append(row)
     return Table(["method", "dataset", "images", *metrics], rows, labels=2)
 
 
 def interval_table(records: Sequence[Record]) -> Table:
+    def cell(interval: list[float] | None) -> Cell:
+        return Cell("{:.3f} to {:.3f}".format(*interval) if interval else "–")
+
+    metrics = columns(records)
     rows = [
-        [Cell(record["method"]), Cell(record["dataset"])]
-        + [Cell("{:.3f} to {:.3f}".format(*record["intervals"][m])) for m in HEADLINE]
-        for record in records
+        [Cell(r["method"]), Cell(r["dataset"]), *(cell(r["intervals"].get(m)) for m in metrics)]
+        for r in records
     ]
-    return Table(["method", "dataset", *HEADLINE], rows, labels=2)
+    return Table(["method", "dataset", *metrics], rows, labels=2)
 
 
 def difference_table(records: Sequence[Record]) -> Table:
     """Each method minus the first. A difference whose interval excludes 0 is marked."""
     rows = []
     for record in records:
-        for metric in HEADLINE if "differences" in record else ():
+        for metric in columns([record]) if "differences" in record else ():
             gap = record["differences"][metric]
             low, high = gap["interval"]
             labels = f"{record['method']} - {record['compared_with']}", record["dataset"], metric
@@ -108,13 +121,20 @@ def as_markdown(table: Table) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in (header, rule, *rows))
 
 
+def as_html(table: Table) -> str:
+    header, *rows = _lines(table, html.escape, "<b>{}</b>")
+    lines = [f"<tr><th>{'</th><th>'.join(header)}</th></tr>"]
+    lines += [f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows]
+    return f"<table>{''.join(lines)}</table>"
+
+
 def as_latex(table: Table) -> str:
     def escape(text: str) -> str:
         return "".join(_LATEX_COMMANDS.get(c, f"\\{c}" if c in "&%$#_{}" else c) for c in text)
 
     header, *rows = (" & ".join(line) + r" \\" for line in _lines(table, escape, r"\textbf{{{}}}"))
-    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-    lines = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+    alignment = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    lines = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
     return "\n".join([*lines, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
 
 
@@ -125,9 +145,11 @@ def per_image_csv(shown: Sequence[tuple[Record, Exhibit]]) -> str:
 
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(["method", "dataset", "image", *shown[0][1]["per_image"]])
+    metrics = list(dict.fromkeys(m for _, exhibit in shown for m in exhibit["per_image"]))
+    writer.writerow(["method", "dataset", "image", *metrics])
     for record, exhibit in shown:
-        for name, *values in zip(exhibit["names"], *exhibit["per_image"].values(), strict=True):
+        scores = [exhibit["per_image"].get(metric) for metric in metrics]
+        for i, name in enumerate(exhibit["names"]):
             labels = map(as_plain_text, (record["method"], record["dataset"], name))
-            writer.writerow([*labels, *(f"{value:.8f}" for value in values)])
+            writer.writerow([*labels, *(f"{s[i]:.8f}" if s else "" for s in scores)])
     return buffer.getvalue()

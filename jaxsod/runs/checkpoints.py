@@ -1,4 +1,4 @@
-"""Orbax checkpoints: the latest, and the one with the lowest validation loss."""
+"""Orbax checkpoints: the latest, and the one that validated best."""
 
 import asyncio
 import contextlib
@@ -40,14 +40,15 @@ class Checkpoints:
         return max(self._steps(), default=None)
 
     def best(self) -> int | None:
-        losses = {}
+        penalties = {}
         for step in self._steps():
             with contextlib.suppress(FileNotFoundError):  # it was not validated
-                metrics = (self._folder / str(step) / _METRICS).read_bytes()
-                losses[step] = json.loads(metrics)["validation_loss"]
-        return min(losses, key=lambda step: (losses[step], -step), default=None)
+                metrics = json.loads((self._folder / str(step) / _METRICS).read_bytes())
+                (penalties[step],) = metrics.values()  # format 1 named it "validation_loss"
+        return min(penalties, key=lambda step: (penalties[step], -step), default=None)
 
-    def save(self, step: int, items: Items, validation_loss: float | None) -> None:
+    def save(self, step: int, items: Items, penalty: float | None) -> None:
+        """`penalty` is lowest for the best step, and None for one that was not validated."""
         parts: Items = {name: ocp.args.StandardSave(tree) for name, tree in items.items()}
         draft = f"{_UNFINISHED}{step}"
         try:
@@ -55,8 +56,8 @@ class Checkpoints:
             with self._orbax() as (checkpointer, folder):
                 checkpointer.save(folder / draft, ocp.args.Composite(**parts), force=True)
             self._check(draft, items)
-            if validation_loss is not None and jax.process_index() == 0:
-                metrics = json.dumps({"validation_loss": validation_loss})
+            if penalty is not None and jax.process_index() == 0:
+                metrics = json.dumps({"penalty": penalty})
                 write_text(self._folder / draft / _METRICS, metrics)
         except Exception as error:  # Orbax raises a bare Exception for some failures
             self.tidy()

@@ -13,7 +13,7 @@ from jaxsod.data.catalogue import is_built_in
 from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError
 from jaxsod.files import write_bytes
-from jaxsod.models import variable_shapes
+from jaxsod.models import split_frozen, variable_shapes
 from jaxsod.runs.formats import read_json, write_json
 from jaxsod.runs.model import TrainedModel
 
@@ -33,9 +33,7 @@ def write_model(model: TrainedModel, folder: Path, with_trunk: bool = True) -> N
     """Writes no local path, since the folder is meant for other people."""
     if folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
         raise UserError(f"{folder} already exists and is not empty. Give another --out.")
-    variables = {
-        name: tree for name, tree in model.variables.items() if with_trunk or name != "frozen"
-    }
+    variables = model.variables if with_trunk else split_frozen(model.variables)[0]
     tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(variables, sep="/").items()}
     seen = model.trained_on
     tensors["trained_on"] = np.array([int(d, 16) for d in sorted(seen.digests)], np.uint64)
@@ -44,7 +42,7 @@ def write_model(model: TrainedModel, folder: Path, with_trunk: bool = True) -> N
 
     config = dataclasses.replace(model.config, encoder_weights=None)
     test_sets = tuple(filter(is_built_in, model.test_sets))
-    settings = _Settings(config, model.size, model.step, test_sets)  # type: ignore[arg-type]
+    settings = _Settings(config, model.size, model.step, test_sets)
     write_json(folder / "config.json", config_io.to_dict(settings))
 
 
@@ -62,15 +60,18 @@ def read_model(folder: Path) -> TrainedModel:
         frozenset(f"{number:016x}" for number in digests),
         {name.removeprefix(_APPEARANCES): tensors.pop(name) for name in origins},
     )
-    wanted = flatten_dict(variable_shapes(settings.model), sep="/")
-    found = {name: t.shape for name, t in tensors.items() if not name.startswith("frozen/")}
-    if found != {name: tensor.shape for name, tensor in wanted.items()}:
+    variables = unflatten_dict(tensors, sep="/")
+    found, wanted = (
+        {name: tensor.shape for name, tensor in flatten_dict(tree).items()}
+        for tree in (split_frozen(variables)[0], variable_shapes(settings.model))
+    )
+    if found != wanted:
         raise UserError(f"{folder / WEIGHTS} belongs to another network than {path} describes.")
     return TrainedModel(
         name=folder.resolve().name,
         config=settings.model,
         size=settings.size,
-        variables=unflatten_dict(tensors, sep="/"),
+        variables=variables,
         step=settings.step,
         trained_on=trained_on,
         test_sets=settings.test_sets,

@@ -10,7 +10,7 @@ import filelock
 import numpy as np
 
 from jaxsod import config_io
-from jaxsod.config import Config
+from jaxsod.config import FREE_FIELDS, Config
 from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError, listing
 from jaxsod.files import digest
@@ -107,8 +107,11 @@ class RunFolder:
             lock.release()
 
 
-def default_workdir(name: str, base: Config, config: Config) -> Path:
+def default_workdir(name: str | None, base: Config, config: Config) -> Path:
     """runs/<config>, with a suffix if overrides change the result: a trial never blocks the run."""
+    if name is None:  # a config that was made in Python
+        settings = {k: v for k, v in config_io.flatten(config).items() if k not in FREE_FIELDS}
+        return RUNS / f"{config.model.name}-{digest(ascii(settings).encode())[:6]}"
     changes = config_io.differences(base, config)
     suffix = f"-{digest(ascii(changes).encode())[:6]}" if changes else ""
     return RUNS / f"{Path(name).stem}{suffix}"

@@ -10,7 +10,7 @@ import jax
 from jaxsod.data import splits
 from jaxsod.data.catalogue import is_built_in
 from jaxsod.errors import UserError
-from jaxsod.models import frozen_variables, variable_shapes
+from jaxsod.models import frozen_variables, split_frozen, variable_shapes
 from jaxsod.runs import exported
 from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.model import TrainedModel
@@ -39,7 +39,7 @@ def load_model(name: str | os.PathLike[str], encoder_weights: str | None = None)
         log.info("Loaded the %s %s, step %d.", kind, name, model.step)
     else:
         model = _read_run(RunFolder(folder))
-    if "frozen" in model.variables:
+    if split_frozen(model.variables)[1]:
         return model
     weights = encoder_weights or model.config.encoder_weights
     frozen = frozen_variables(dataclasses.replace(model.config, encoder_weights=weights))
@@ -55,8 +55,8 @@ def _read_run(run: RunFolder) -> TrainedModel:
     here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
     like = jax.tree.map(lambda leaf: leaf.update(sharding=here), variable_shapes(config.model))
     checkpoints = Checkpoints(run.checkpoints)
-    step, items = checkpoints.restore_kept(config.keep == "best", {"variables": like})
-    kind = "best" if config.keep == "best" and checkpoints.best() else "last"
+    step, items = checkpoints.restore_kept(config.keep != "last", {"variables": like})
+    kind = "best" if config.keep != "last" and checkpoints.best() else "last"
     log.info("Loaded the run %s, step %d (its %s).", run.path, step, kind)
 
     def located(path: str) -> str:

@@ -16,6 +16,7 @@ from jaxsod.runs.formats import read_json, write_json
 from jaxsod.studies import plots, summary
 from jaxsod.studies.plans import Plan
 from jaxsod.studies.trial import Outcome, recorded, run_trial
+from jaxsod.training import setup
 
 _FILES = (
     *("table.md", "table.tex"),
@@ -31,10 +32,12 @@ def run_study(
     """Runs the study in `workdir`, or adds to the one there."""
     # Seed by seed, so that an unfinished study already has every trial once.
     runs = [
-        (name, config_io.with_overrides(config, overrides | {"seed": seed}))
+        (name, plan.config(name, config, seed))
         for seed in dict.fromkeys(seeds)
-        for name, overrides in plan.trials.items()
+        for name in plan.trials
     ]
+    for _, trial in runs[: len(plan.trials)]:  # so that no mistake waits for the trials before it
+        setup.check(trial)
     with RunFolder(workdir).locked():
         files, earlier = OutputFolder(workdir), _earlier_trials(workdir, plan, config)
         if earlier:
@@ -42,6 +45,8 @@ def run_study(
         plan = dataclasses.replace(
             plan, trials={trial["name"]: trial["settings"] for trial in earlier} | plan.trials
         )
+        configs = {trial["name"]: trial["config"] for trial in earlier if "config" in trial}
+        configs |= {name: config_io.to_dict(own) for name, own in plan.configs.items()}
         outcomes = _finished_runs(workdir, plan, earlier)
         for number, (name, trial) in enumerate(runs, start=1):
             log.info("\nTrial %d of %d: %s, seed %d", number, len(runs), name, trial.seed)
@@ -49,7 +54,7 @@ def run_study(
             outcomes[name][trial.seed] = run_trial(plan, trial, folder, data_dir)
             by_seed = {name: [each[s] for s in sorted(each)] for name, each in outcomes.items()}
             complete = all(run.seed in outcomes[name] for name, run in runs)
-            study = summary.summarise(plan, config, by_seed, complete)
+            study = summary.summarise(plan, config, by_seed, complete, configs)
             write_json(workdir / "study.json", study)
 
         table = summary.table(study)
@@ -71,8 +76,12 @@ def _earlier_trials(workdir: Path, plan: Plan, config: Config) -> list[dict[str,
     if not (path := workdir / "study.json").exists():
         return []
     earlier = read_json(path)
-    before = config_io.from_dict(Config, earlier["config"], str(path))
-    changes = config_io.differences(config_io.with_overrides(before, {"seed": config.seed}), config)
+    stored = {trial["name"]: trial["config"] for trial in earlier["trials"] if "config" in trial}
+    pairs = [(stored[name], plan.configs[name]) for name in plan.configs if name in stored]
+    changes = []
+    for settings, now in pairs if plan.configs else [(earlier["config"], config)]:
+        before = config_io.from_dict(Config, settings, str(path))
+        changes += config_io.differences(dataclasses.replace(before, seed=now.seed), now)
     if earlier["study"] != plan.study:
         changes.insert(0, f"study: {earlier['study']} -> {plan.study}")
     elif plan.averages and len(earlier["trials"]) != len(plan.trials):

@@ -1,12 +1,13 @@
-"""Which trials each study runs. This imports nothing heavy."""
+"""Which trials each study runs."""
 
 import dataclasses
 import itertools
 import random
-from typing import Any
 
-from jaxsod.config import CONNECTION_MODES, Config
+from jaxsod import config_io
+from jaxsod.config import CONNECTION_MODES, Config, Overrides, SDCNetConfig
 from jaxsod.data import splits
+from jaxsod.data.catalogue import members
 from jaxsod.errors import UserError
 
 # SDCNet's section 4.3.1: the edges of three intervals for each of Adam's settings.
@@ -15,16 +16,6 @@ _ADAM_EDGES = {
     "optimizer.momentum": (0.7, 0.8, 0.9, 1.0),
     "optimizer.beta2": (0.9, 0.99, 0.999, 0.9999),
 }
-_LADDERS: dict[str, dict[str, dict[str, Any]]] = {
-    "aanet": {  # Table 7
-        name: {"model.aam_d": step > 0, "model.aam": step > 1, "model.pfem": step > 2}
-        for step, name in enumerate(("plain", "aam_d", "aam", "pfem"))
-    },
-    "sdcnet": {  # Table 5
-        name: {"model.ablation": name}
-        for name in ("fcn", "encoder_decoder", "skips", "side_outputs", "full")
-    },
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,20 +23,32 @@ class Plan:
     """Each trial's overrides of the config, by the trial's name, which is also its folder's."""
 
     study: str
-    trials: dict[str, dict[str, Any]]
+    trials: dict[str, Overrides]
     chooses: bool = False  # it names a best trial, so it must not look at a test set
     averages: bool = False  # its trials are folds, each validated on the part that it left out
+    configs: dict[str, Config] = dataclasses.field(default_factory=dict)  # if trials have their own
+
+    def config(self, trial: str, shared: Config, seed: int) -> Config:
+        overrides = self.trials[trial] | {"seed": seed}
+        return config_io.with_overrides(self.configs.get(trial, shared), overrides)
+
+
+def compare(configs: dict[str, Config]) -> Plan:
+    """Each config is scored on the test sets of them all."""
+    tests = list(dict.fromkeys(name for config in configs.values() for name in config.data.test))
+    return Plan("compare", {name: {"data.test": tests} for name in configs}, configs=configs)
 
 
 def cross_validation(config: Config, folds: int = 10) -> Plan:
     if folds < 2:
         raise UserError("Cross-validation needs at least 2 folds.")
-    whole = splits.without_fold(config.data.train)
-    trials = {
-        f"fold{k}of{folds}": {
-            "data.train": f"{whole}:fold{k}of{folds}-train",
-            "data.test": [f"{whole}:fold{k}of{folds}-test"],
-        }
+    wholes = [splits.without_fold(name) for name in members(config.data.train)]
+
+    def part(k: int, kind: str) -> str:
+        return ",".join(f"{whole}:fold{k}of{folds}-{kind}" for whole in wholes)
+
+    trials: dict[str, Overrides] = {
+        f"fold{k}of{folds}": {"data.train": part(k, "train"), "data.test": members(part(k, "test"))}
         for k in range(folds)
     }
     return Plan("cross-validation", trials, averages=True)
@@ -70,13 +73,17 @@ def search(config: Config, draws: int = 20) -> Plan:
 
 
 def ablation(config: Config) -> Plan:
-    if config.model.name not in _LADDERS:
-        raise UserError(f"Only {' and '.join(_LADDERS)} have an ablation.")
-    return Plan("ablation", _LADDERS[config.model.name])
+    if not (steps := config.model.ablation_steps()):
+        raise UserError(f"{config.model.name} has no ablation. Give its config `ablation_steps`.")
+    trials = {
+        name: {f"model.{field}": value for field, value in fields.items()}
+        for name, fields in steps.items()
+    }
+    return Plan("ablation", trials)
 
 
 def modes(config: Config) -> Plan:
-    if config.model.name != "sdcnet":
+    if not isinstance(config.model, SDCNetConfig):
         raise UserError("Only SDCNet has connection modes. Try --config sdcnet.")
     trials = {
         "-".join(map(str, mode)): {"model.ablation": "full", "model.connections": list(mode)}
@@ -93,6 +100,7 @@ def backbones(config: Config) -> Plan:
             "model.encoder": encoder,
             "model.encoder_width": 64,
             "model.pretrained": pretrained,
+            "model.train_trunk": False,
         }
         if not pretrained or encoder != config.model.encoder:  # the config's file is not for it
             trials[name]["model.encoder_weights"] = None

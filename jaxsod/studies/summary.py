@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from jaxsod import config_io
+from jaxsod import config_io, registry
 from jaxsod.config import Config
 from jaxsod.data.sets import count_label
 from jaxsod.metrics import METRICS
@@ -19,12 +19,18 @@ _LEFT_IN_RUN_FOLDERS = ("curves", "history", "fingerprint", "test_files", "super
 
 
 def summarise(
-    plan: Plan, config: Config, outcomes: dict[str, list[dict[str, Any]]], complete: bool
+    plan: Plan,
+    config: Config,
+    outcomes: dict[str, list[dict[str, Any]]],
+    complete: bool,
+    configs: dict[str, Any],
 ) -> dict[str, Any]:
+    """`configs` holds those of the trials that have their own, as JSON."""
     trials: list[dict[str, Any]] = [
         {
             "name": name,
             "settings": plan.trials[name],
+            **({"config": configs[name]} if name in configs else {}),
             "summary": _spreads([run["scores"] for run in runs]),
             "runs": [{k: run[k] for k in run if k not in _LEFT_IN_RUN_FOLDERS} for run in runs],
         }
@@ -45,6 +51,8 @@ def summarise(
 def table(study: dict[str, Any]) -> Table:
     """A row for each set and trial."""
     trials, rows = study["trials"], []
+    known = {metric for trial in trials for row in trial["summary"].values() for metric in row}
+    columns = [*_COLUMNS, *(m for m in registry.metrics if m in known and m not in METRICS)]
     varied = [
         field
         for field in trials[0]["settings"]
@@ -57,12 +65,12 @@ def table(study: dict[str, Any]) -> Table:
             seeds, failed = len(trial["runs"]), _diverged(trial)
             settings = [shown(trial["settings"][field]) for field in varied]
             runs = f"{failed} of {seeds} diverged" if failed else str(len(scored))
-            scores = _cells(trial["summary"].get(name))
+            scores = _cells(trial["summary"].get(name, {}), columns)
             rows.append([name, trial["name"], *settings, runs, images, *scores])
         if "mean" in study:
-            rows.append([name, "mean", "", "", *_cells(study["mean"][name])])
+            rows.append([name, "mean", "", "", *_cells(study["mean"][name], columns)])
     header = ["set", "trial", *(field.rpartition(".")[2] for field in varied), "seeds", "images"]
-    return Table([*header, *_COLUMNS], [list(map(Cell, row)) for row in rows], labels=2)
+    return Table([*header, *columns], [list(map(Cell, row)) for row in rows], labels=2)
 
 
 def shown(setting: Any) -> str:
@@ -74,8 +82,8 @@ def with_spread(spread: Spread) -> str:
     return f"{spread['mean']:.4f}" + (f" ± {spread['std']:.4f}" if "std" in spread else "")
 
 
-def _cells(spreads: dict[str, Spread] | None) -> list[str]:
-    return [with_spread(spreads[metric]) if spreads else "" for metric in _COLUMNS]
+def _cells(spreads: dict[str, Spread], columns: list[str]) -> list[str]:
+    return [with_spread(spreads[metric]) if metric in spreads else "" for metric in columns]
 
 
 def _diverged(trial: dict[str, Any]) -> int:
@@ -90,8 +98,9 @@ def _spreads(repeats: Sequence[Scores]) -> Scores:
     names = dict.fromkeys(name for scores in repeats for name in scores)
     return {
         name: {
-            metric: spread([scores[name][metric] for scores in repeats if name in scores])
-            for metric in ("loss", *METRICS)
+            metric: spread(values)
+            for metric in ("loss", *registry.metrics)
+            if (values := [s[name][metric] for s in repeats if metric in s.get(name, ())])
         }
         for name in names
     }

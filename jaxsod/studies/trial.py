@@ -10,7 +10,7 @@ from jaxsod.config import Config
 from jaxsod.data import splits
 from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.overlap import unseen
-from jaxsod.data.sets import PairSet
+from jaxsod.data.sets import PairSet, joined
 from jaxsod.errors import DivergedError
 from jaxsod.evaluation.models import evaluate
 from jaxsod.evaluation.results import source_of
@@ -59,7 +59,7 @@ def run_trial(plan: Plan, config: Config, folder: Path, data_dir: Path | None) -
 def _test_sets(plan: Plan, config: Config, data_dir: Path | None) -> dict[str, PairSet]:
     catalogue = Catalogue(data_dir, config.data.salient, download=True)
     if plan.averages:
-        return {"validation": catalogue.open(config.data.test[0])}
+        return {"validation": joined([catalogue.open(name) for name in config.data.test])}
     names = () if plan.chooses else config.data.test
     return {pairs.name: pairs for pairs in catalogue.open_present(names)}
 

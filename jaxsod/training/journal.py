@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from tensorboardX import SummaryWriter
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from jaxsod import images
 from jaxsod.evaluation.results import Result
 from jaxsod.files import write_text
+from jaxsod.parallel import is_watched
 
 _SAMPLES, _SAMPLE_SIZE = 6, 160
 _SHOWN = ("max_f_of_mean_pr", "adaptive_f", "mae", "s_measure")
@@ -28,7 +29,7 @@ class Journal:
         self._bar = tqdm(
             initial=first_step,
             total=total_steps,
-            disable=None,
+            disable=not is_watched(),
             bar_format="step {n_fmt}/{total_fmt} {bar}{postfix}, {remaining} left",
         )
         self._total, self._since = total_steps, time.perf_counter()
@@ -43,7 +44,7 @@ class Journal:
         """Records the means over the steps since the last line."""
         means = {key: float(np.mean([m[key] for m in self._steps])) for key in self._steps[0]}
         rate = self._images_per_second()
-        if self._bar.disable:  # not a terminal
+        if self._bar.disable:  # a log file
             left = tqdm.format_interval((self._total - step) * self._batch_size / rate)
             log.info(
                 "step %d/%d, %s, %s left", step, self._total, self._status(means["loss"]), left

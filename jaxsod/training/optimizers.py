@@ -14,10 +14,13 @@ def make_schedule(config: OptimizerConfig, total_steps: int) -> optax.Schedule:
     warmup = round(config.warmup * total_steps)
 
     def schedule(step: Any) -> jax.Array:
-        if config.schedule == "linear":
-            decay = (total_steps - step) / max(total_steps - warmup, 1)
-        else:
-            decay = 0.1 ** sum(step >= round(drop * total_steps) for drop in config.drops)
+        left = jnp.clip((total_steps - step) / max(total_steps - warmup, 1), min=0)
+        decay = {
+            "linear": lambda: left,
+            "cosine": lambda: (1 - jnp.cos(jnp.pi * left)) / 2,
+            "polynomial": lambda: left**config.power,
+            "steps": lambda: 0.1 ** sum(step >= round(d * total_steps) for d in config.drops),
+        }[config.schedule]()
         return config.learning_rate * jnp.where(step < warmup, (step + 1) / max(warmup, 1), decay)
 
     return schedule
@@ -39,11 +42,14 @@ def make_optimizer(config: OptimizerConfig, total_steps: int) -> optax.GradientT
             consistent_rms=0.2,  # updates as large as Adam's, so that one rate serves both
             muon_weight_dimension_numbers=lambda params: jax.tree.map(_as_matrix, params),
         )
-    slow_encoder = optax.masked(
-        optax.scale(config.encoder_rate_scale),
-        lambda params: {part: part == "encoder" for part in params},
-    )
-    return optax.chain(update, slow_encoder)
+    if config.clip_norm:
+        update = optax.chain(optax.clip_by_global_norm(config.clip_norm), update)
+    return optax.chain(update, optax.masked(optax.scale(config.encoder_rate_scale), _is_encoder))
+
+
+def _is_encoder(params: dict[str, Any]) -> dict[str, bool]:
+    """Where a pretrained trunk learns, the new layers after it keep the full rate."""
+    return {part: part == ("trunk" if "trunk" in params else "encoder") for part in params}
 
 
 def _as_matrix(weight: jax.Array) -> optax.contrib.MuonDimensionNumbers | None:

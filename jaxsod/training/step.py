@@ -13,7 +13,7 @@ from jax.sharding import Mesh, PartitionSpec
 
 from jaxsod import ops
 from jaxsod.config import Config
-from jaxsod.models import Network, Variables
+from jaxsod.models import Network, Variables, split_frozen
 from jaxsod.runtime import device
 from jaxsod.training.losses import Scalar, total_loss
 
@@ -28,10 +28,15 @@ class TrainState(flax.struct.PyTreeNode):
     step: jax.Array
     variables: Variables
     optimizer_state: optax.OptState
+    averaged: Variables | None = None  # of the variables that change, if the config has `ema`
 
     @classmethod
     def create(cls, variables: Variables, optimizer: optax.GradientTransformation) -> "TrainState":
         return cls(jnp.zeros((), jnp.int32), variables, optimizer.init(variables["params"]))
+
+    def model_variables(self) -> Variables:
+        """Those that change, as they are validated and used: averaged, if the run averages."""
+        return self.averaged or split_frozen(self.variables)[0]
 
 
 def compute_dtype(config: Config) -> Any:
@@ -49,7 +54,9 @@ def train_step(
     """One update. Under `pmap` or `shard_map`, `axis_name` shares gradients and BatchNorm."""
     network, params = Network(config.model, compute_dtype(config)), state.variables["params"]
 
-    def objective(params: Any, statistics: Any, batch: Batch) -> tuple[Scalar, tuple[Any, Metrics]]:
+    def objective(
+        params: Any, statistics: Any, batch: Batch, number: Any
+    ) -> tuple[Scalar, tuple[Any, Metrics]]:
         outputs, updated = network.apply(
             state.variables | statistics | {"params": params},
             batch["image"],
@@ -57,28 +64,33 @@ def train_step(
             axis_name=axis_name,
             trunk_features=batch.get("trunk_features"),
             mutable=list(statistics),
+            rngs={"dropout": _key(config, state.step, number, axis_name)},
         )
         masks = batch["mask"] / np.float32(255)
         loss = total_loss(config.loss, config.model.loss_weights, outputs, masks)
         accuracy = ((outputs[0] > 0) == (batch["mask"] > 128)).mean()
         return loss, (updated, {"loss": loss, "accuracy": accuracy})
 
-    def add_pass(carry: tuple[Any, Any], part: Batch) -> tuple[tuple[Any, Any], Metrics]:
+    def add_pass(
+        carry: tuple[Any, Any], part: tuple[Batch, Any]
+    ) -> tuple[tuple[Any, Any], Metrics]:
         total, statistics = carry
         gradients, (statistics, metrics) = jax.grad(objective, has_aux=True)(
-            params, statistics, part
+            params, statistics, *part
         )
         return (optax.tree.add_scale(total, 1 / config.accumulate, gradients), statistics), metrics
 
     carry = optax.tree.zeros_like(params), {"batch_stats": state.variables.get("batch_stats", {})}
     if config.accumulate == 1:
-        (gradients, statistics), metrics = add_pass(carry, batch)
+        (gradients, statistics), metrics = add_pass(carry, (batch, 0))
     else:
         # Every n-th image goes to one pass, so the passes are the same on any number of devices.
         parts = jax.tree.map(
             lambda x: x.reshape(-1, config.accumulate, *x.shape[1:]).swapaxes(0, 1), batch
         )
-        (gradients, statistics), metrics = jax.lax.scan(add_pass, carry, parts)
+        (gradients, statistics), metrics = jax.lax.scan(
+            add_pass, carry, (parts, jnp.arange(config.accumulate))
+        )
         metrics = jax.tree.map(jnp.mean, metrics)
     if axis_name:
         gradients, metrics = jax.lax.pmean((gradients, metrics), axis_name)
@@ -86,7 +98,22 @@ def train_step(
     updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, params)
     changed = statistics | {"params": optax.apply_updates(params, updates)}
     variables = {name: changed.get(name, tree) for name, tree in state.variables.items()}
-    return TrainState(state.step + 1, variables, optimizer_state), metrics
+    averaged = _average(state, variables, config.ema) if config.ema else None
+    return TrainState(state.step + 1, variables, optimizer_state, averaged), metrics
+
+
+def _key(config: Config, step: jax.Array, number: Any, axis_name: str | None) -> jax.Array:
+    """For a network with dropout. It differs by step, pass and device."""
+    device_index = jax.lax.axis_index(axis_name) if axis_name else 0
+    return functools.reduce(
+        jax.random.fold_in, (step, number, device_index), jax.random.key(config.seed)
+    )
+
+
+def _average(state: TrainState, variables: Variables, decay: float) -> Variables:
+    # Early on it forgets sooner, or a short run's model would still be its random start.
+    rate = 1 - jnp.minimum(decay, (1 + state.step) / (10 + state.step))
+    return optax.incremental_update(split_frozen(variables)[0], state.model_variables(), rate)
 
 
 def make_mesh() -> Mesh:

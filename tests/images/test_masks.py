@@ -104,6 +104,7 @@ def test_graded_and_noisy_masks_keep_their_levels(tmp_path):
     votes = np.maximum(MASK, np.flipud(MASK) // 255 * 85)
     for graded in (
         [MASK // 255 * 106, np.maximum(MASK, 7), votes, MASK],
+        [120 + PHOTO[..., channel] % 16 for channel in range(3)],
         [MASK // 255 * level for level in (255, 191, 106, 64)],
     ):
         np.testing.assert_array_equal(read_set(tmp_path, graded), graded)

@@ -54,7 +54,7 @@ def reference(maps, masks):
 
 
 def assert_matches(maps, masks):
-    ours, expected = jaxsod.score(maps, masks).metrics, reference(maps, masks)
+    ours, expected = jaxsod.score(maps, masks, salient="white").metrics, reference(maps, masks)
     if np.isnan(expected["s_measure"]):
         assert 0 <= ours.pop("s_measure") <= 1
         del expected["s_measure"]

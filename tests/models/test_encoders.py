@@ -8,14 +8,14 @@ import safetensors.torch
 import torch
 
 from benchmarks import twins
-from jaxsod import UserError
+from benchmarks.backbone_twins import Backbone
+from jaxsod import UserError, ops, registry
 from jaxsod.config import AANetConfig
 from jaxsod.data.scenes import scene
 from jaxsod.images import resize
-from jaxsod.models import frozen_variables, initial_variables
-from jaxsod.models.encoders import ENCODERS, dinov2, weights
+from jaxsod.models import initial_variables
+from jaxsod.models.encoders import dinov2, weights
 from jaxsod.models.layers import batch_norm
-from jaxsod.models.network import normalise
 
 REFERENCES = {
     "resnet50": twins.ResNet,
@@ -25,7 +25,9 @@ REFERENCES = {
 
 
 def photo(height, width):
-    return np.asarray(normalise(resize(scene(0)[0], height, width)[None]))
+    return np.asarray(
+        registry.encoders["resnet50"].normalise(resize(scene(0)[0], height, width)[None])
+    )
 
 
 def assert_close(ours, theirs):
@@ -35,7 +37,7 @@ def assert_close(ours, theirs):
 @pytest.mark.hub
 @pytest.mark.parametrize("name", REFERENCES)
 def test_matches_pytorch(name):
-    x, module = photo(160, 192), ENCODERS[name].module(batch_norm(train=False), 64)
+    x, module = photo(160, 192), registry.encoders[name].module(batch_norm(train=False), 64)
     variables = weights.load(name, jax.eval_shape(module.init, jax.random.key(0), x))
     reference = REFERENCES[name]().eval()
     keys = reference.load_state_dict(
@@ -51,17 +53,29 @@ def test_matches_pytorch(name):
 
 
 @pytest.mark.hub
-def test_dinov2_matches_transformers():
-    from transformers import Dinov2Model
-
-    x, encoder = photo(112, 154), ENCODERS["dinov2_small"]
-    trunk = frozen_variables(AANetConfig(encoder="dinov2_small"))["frozen"]["trunk"]
-    reference = Dinov2Model.from_pretrained(encoder.repository, revision=encoder.revision)
+@pytest.mark.parametrize(
+    ("name", "height", "width"),
+    [
+        ("convnext_tiny", 64, 96),
+        ("swin_tiny", 224, 224),
+        ("swin_tiny", 256, 288),  # whose windows need padding
+        ("dinov2_small", 112, 154),
+        ("dinov2_base", 56, 84),
+    ],
+)
+def test_matches_transformers(name, height, width):
+    x, encoder = photo(height, width), registry.encoders[name]
+    if encoder.trunk:
+        module = dinov2.DINOv2(**encoder.trunk.keywords)
+    else:
+        module = encoder.module(batch_norm(train=False), 64)
+    with ops.plain():
+        variables = weights.load(name, jax.eval_shape(module.init, jax.random.key(0), x))
     with torch.inference_mode():
-        states = reference(torch.tensor(x).permute(0, 3, 1, 2), output_hidden_states=True)
-        expected = torch.cat([reference.layernorm(states.hidden_states[i]) for i in (6, 9, 12)], -1)
-    features = jax.jit(dinov2.DINOv2().apply)({"params": trunk}, x)
-    assert_close(features.reshape(88, -1), expected[0, 1:].numpy())
+        expected = Backbone(name, weights.locate(name)).eval()(torch.tensor(x).permute(0, 3, 1, 2))
+    features = jax.tree.leaves(jax.jit(module.apply)(variables, x))
+    for ours, theirs in zip(features, expected, strict=True):
+        assert_close(ours, theirs.numpy())
 
 
 @pytest.mark.hub

@@ -10,7 +10,7 @@ from benchmarks import twins
 from jaxsod import ops
 from jaxsod.config import CONNECTION_MODES, AANetConfig, SDCNetConfig
 from jaxsod.config_io import config_names, load_config
-from jaxsod.models import DECODERS, Network, variable_shapes
+from jaxsod.models import Network, variable_shapes
 from jaxsod.training.losses import total_loss
 
 SMALL = {"encoder": "resnet18", "encoder_width": 4, "pretrained": False}
@@ -77,9 +77,11 @@ def test_the_six_connection_modes_are_six_networks():
     }
 
 
-@pytest.mark.parametrize("name", DECODERS)
-def test_outputs_and_gradients_match_the_pytorch_twin(name, randomise):
+@pytest.mark.parametrize("name", NARROW)
+def test_outputs_and_gradients_match_the_pytorch_twin(name, randomise, monkeypatch):
     """Every parameter gets a gradient, and the one that the benchmark's twin gets."""
+    # With so few channels, oneDNN's AVX2 kernel for a 1×1 convolution's gradient can hang.
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     config, masks = NARROW[name], np.float32(IMAGES[..., 0] > 128)
     variables = randomise(variable_shapes(config))
 

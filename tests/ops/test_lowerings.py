@@ -138,6 +138,15 @@ def test_sparse_einsum(formula):
     )
 
 
+@pytest.mark.parametrize(
+    ("shape", "size"), [((2, 9, 12, 5), 7), ((1, 2, 3, 8), 7), ((3, 5, 4, 1), 3)]
+)
+def test_depthwise_conv(shape, size):
+    assert_same(
+        ops.depthwise_conv, ops.depthwise_conv, normal(*shape), normal(size, size, shape[-1])
+    )
+
+
 def test_attention():
     def reference(*qkv):
         split = [x.reshape(2, 7, 3, 4) for x in qkv]

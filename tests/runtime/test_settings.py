@@ -11,10 +11,10 @@ import jax
 import numpy as np
 import pytest
 
-from jaxsod import UserError, load
+from jaxsod import UserError, load, registry
 from jaxsod.data.scenes import scene
 from jaxsod.inference import detector
-from jaxsod.models.encoders import ENCODERS, weights
+from jaxsod.models.encoders import weights
 
 EXPORT = Path(__file__).parents[1] / "fixtures/format-1/export-aanet"
 
@@ -101,5 +101,7 @@ def test_on_a_gpu_one_photo_is_not_padded_and_products_are_float32(monkeypatch):
 
 def test_the_address_given_for_weights_is_the_pinned_one(monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
-    with pytest.raises(UserError, match=f"resolve/{ENCODERS['resnet50'].revision}/"):
+    with pytest.raises(
+        UserError, match=f"resolve/{registry.encoders['resnet50'].weights.revision}/"
+    ):
         weights.locate("resnet50")

@@ -3,10 +3,11 @@
 import flax.linen as nn
 import jax.numpy as jnp
 
-from jaxsod.models.encoders.dinov2 import Block, Dense
+from jaxsod.models.encoders.dinov2 import HEAD_WIDTH, Block
 from jaxsod.models.layers import ConvNorm, Features, Norm, concat
+from jaxsod.models.tokens import Dense, LayerNorm
 
-_BLOCKS, _HEAD_WIDTH = 2, 64
+_BLOCKS = 2
 _DETAIL_WIDTH = 32
 
 
@@ -26,12 +27,12 @@ class Adapter(nn.Module):
         x, detail = jnp.split(x, [self.width], axis=-1)
         for number in range(1, _BLOCKS + 1):
             x = Block(
-                heads=max(self.width // _HEAD_WIDTH, 1),
+                heads=max(self.width // HEAD_WIDTH, 1),
                 dtype=dtype,
                 expansion=3,
                 name=f"block{number}",
             )(x)
-        coarse = nn.LayerNorm(dtype=dtype, name="norm")(x).reshape(batch, rows, columns, -1)
+        coarse = LayerNorm(1e-6, name="norm")(x).astype(dtype).reshape(batch, rows, columns, -1)
 
         # A token also knows what lies in each quarter of its patch.
         detail = detail.astype(dtype).reshape(batch, rows, columns, 2, -1).swapaxes(2, 3)

@@ -1,4 +1,4 @@
-"""DINOv2-S (Oquab et al., 2024), a vision transformer that is used frozen."""
+"""DINOv2 (Oquab et al., 2024), a vision transformer."""
 
 import re
 
@@ -10,25 +10,11 @@ from jaxtyping import Float
 
 from jaxsod import ops
 from jaxsod.models.layers import Features
+from jaxsod.models.tokens import Dense, LayerNorm, Mlp, patches
 from jaxsod.ops.transformer import Tokens
 
 PATCH = 14
-_WIDTH, _HEADS, _TRAINED_GRID = 384, 6, 37
-
-
-class Dense(nn.Module):
-    """A linear layer that multiplies in `dtype` and sums in float32."""
-
-    features: int
-    dtype: jnp.dtype
-
-    @nn.compact
-    def __call__(self, x: Tokens) -> Tokens:
-        kernel = self.param(
-            "kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features)
-        )
-        bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        return ops.linear(x, kernel, self.dtype) + bias
+HEAD_WIDTH, _TRAINED_GRID = 64, 37
 
 
 class Block(nn.Module):
@@ -41,55 +27,59 @@ class Block(nn.Module):
     @nn.compact
     def __call__(self, x: Tokens) -> Tokens:
         width = x.shape[-1]
-        y = nn.LayerNorm(1e-6, name="norm1")(x)
+        y = LayerNorm(1e-6, name="norm1")(x)
         q, k, v = (Dense(width, self.dtype, name=name)(y) for name in ("query", "key", "value"))
         y = Dense(width, self.dtype, name="out")(ops.attention(q, k, v, self.heads, self.dtype))
         x += y * self.param("scale1", nn.initializers.ones, (width,))
 
-        y = Dense(self.expansion * width, self.dtype, name="fc1")(
-            nn.LayerNorm(1e-6, name="norm2")(x)
-        )
-        y = Dense(width, self.dtype, name="fc2")(ops.gelu(y))
+        mlp = Mlp(self.dtype, self.expansion)
+        nn.share_scope(self, mlp)
+        y = mlp(LayerNorm(1e-6, name="norm2")(x))
         return x + y * self.param("scale2", nn.initializers.ones, (width,))
 
 
 class DINOv2(nn.Module):
     """The patch tokens after each of `blocks` (counted from 1), normalised and concatenated."""
 
-    blocks: tuple[int, ...] = (6, 9, 12)
+    width: int
+    blocks: tuple[int, ...]
 
     @nn.compact
     def __call__(self, images: Features) -> Features:
         batch, rows, columns = len(images), images.shape[1] // PATCH, images.shape[2] // PATCH
-        patches = images.reshape(batch, rows, PATCH, columns, PATCH * 3).swapaxes(2, 3)
-        x = Dense(_WIDTH, images.dtype, name="patches")(patches.reshape(batch, rows * columns, -1))
+        x = Dense(self.width, images.dtype, name="patches")(patches(images, PATCH))
+        x = x.reshape(batch, rows * columns, -1)
 
         initial = nn.initializers.normal(0.02)
-        positions = self.param("positions", initial, (1 + _TRAINED_GRID**2, _WIDTH))
-        grid = positions[1:].reshape(_TRAINED_GRID, _TRAINED_GRID, _WIDTH)
+        positions = self.param("positions", initial, (1 + _TRAINED_GRID**2, self.width))
+        grid = positions[1:].reshape(_TRAINED_GRID, _TRAINED_GRID, self.width)
         grid = jnp.einsum("ai,bj,ijc->abc", _bicubic(rows), _bicubic(columns), grid)
-        summary = self.param("summary", initial, (_WIDTH,)) + positions[0]
-        x = jnp.concatenate([jnp.tile(summary, (batch, 1, 1)), x + grid.reshape(-1, _WIDTH)], 1)
+        summary = self.param("summary", initial, (self.width,)) + positions[0]
+        x = jnp.concatenate([jnp.tile(summary, (batch, 1, 1)), x + grid.reshape(-1, self.width)], 1)
 
-        norm, outputs = nn.LayerNorm(1e-6, name="norm"), []
+        norm, outputs = LayerNorm(1e-6, name="norm"), []
         for number in range(1, max(self.blocks) + 1):
-            x = Block(_HEADS, images.dtype, name=f"block{number}")(x)
+            x = Block(self.width // HEAD_WIDTH, images.dtype, name=f"block{number}")(x)
             if number in self.blocks:
-                outputs.append(norm(x)[:, 1:].reshape(batch, rows, columns, _WIDTH))
+                outputs.append(norm(x)[:, 1:].reshape(batch, rows, columns, self.width))
         return jnp.concatenate(outputs, axis=-1)
 
 
 class Trunk(nn.Module):
-    """DINOv2 as an encoder's frozen trunk: one bfloat16 feature for each 16×16 pixels."""
+    """DINOv2 as an encoder's trunk: one feature for each 16×16 pixels."""
+
+    dtype: jnp.dtype
+    width: int
+    blocks: tuple[int, ...]
 
     @nn.compact
     def __call__(self, images: Features) -> Features:
         batch, height, width, _ = images.shape
         shape = (batch, height // 16 * PATCH, width // 16 * PATCH, 3)
-        dinov2 = DINOv2()
+        dinov2 = DINOv2(self.width, self.blocks)
         nn.share_scope(self, dinov2)
         images = jax.image.resize(images, shape, "cubic")
-        return dinov2(images.astype(jnp.bfloat16)).astype(jnp.bfloat16)
+        return dinov2(images.astype(self.dtype)).astype(self.dtype)
 
 
 def _bicubic(size: int) -> Float[np.ndarray, "size trained_grid"]:

@@ -7,8 +7,9 @@ import numpy as np
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
+from jaxsod import registry
 from jaxsod.errors import UserError
-from jaxsod.models.encoders import ENCODERS
+from jaxsod.models.encoders.encoder import Weights
 
 _FILE = "model.safetensors"
 _TORCH_LEAVES = {
@@ -20,13 +21,19 @@ _TORCH_LEAVES = {
 }
 
 
+def _of(name: str) -> Weights:
+    if (weights := registry.encoders[name].weights) is None:
+        raise UserError(f"The encoder {name} was registered without pretrained weights.")
+    return weights
+
+
 def locate(name: str, local_file: str | None = None) -> Path:
     """The encoder's weight file, downloaded on first use."""
     if local_file:
         return Path(local_file).expanduser()
     import huggingface_hub  # slow to import
 
-    encoder = ENCODERS[name]
+    encoder = _of(name)
     try:
         path = huggingface_hub.hf_hub_download(encoder.repository, _FILE, revision=encoder.revision)
     except Exception as error:  # the hub's client passes on its HTTP library's own errors
@@ -47,9 +54,9 @@ def load(name: str, shapes: dict[str, Any], local_file: str | None = None) -> di
         for key, wanted in flatten_dict(shapes).items():
             _, *layers, leaf = key
             if leaf in _TORCH_LEAVES:
-                source = f"{ENCODERS[name].torch_name('.'.join(layers))}.{_TORCH_LEAVES[leaf]}"
+                source = f"{_of(name).torch_name('.'.join(layers))}.{_TORCH_LEAVES[leaf]}"
             else:
-                source = ENCODERS[name].torch_name(".".join([*layers, leaf]))
+                source = _of(name).torch_name(".".join([*layers, leaf]))
             array = tensors[source]
             if leaf == "kernel":  # PyTorch has [outputs, inputs, *space]
                 array = array.transpose(*range(2, array.ndim), 1, 0)
@@ -57,6 +64,6 @@ def load(name: str, shapes: dict[str, Any], local_file: str | None = None) -> di
     except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
         raise UserError(
             f"{path} does not hold the weights of {name} ({type(error).__name__}: {error}). "
-            f"Use a safetensors file with the layers of {ENCODERS[name].repository}."
+            f"Use a safetensors file with the layers of {_of(name).repository}."
         ) from error
     return unflatten_dict(variables)

@@ -2,13 +2,13 @@
 
 import dataclasses
 
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jaxsod.ops.cpu import sparse
-from jaxsod.ops.cpu.hints import sealed, unfused
+from jaxsod.ops.cpu.hints import sealed
+from jaxsod.ops.cpu.products import times, times_transposed, transposed_times
 
 Image = Float[Array, "batch height width channels"]
 Patches = Float[Array, "windows size*size*channels"]
@@ -53,13 +53,13 @@ class Windows:
 
 def conv(x: Image, kernel: Float[Array, "size size inputs outputs"], windows: Windows) -> Image:
     def forward(x: Array, kernel: Array) -> Array:
-        y = _product(windows.cut(x), _matrix(kernel))
+        y = times(windows.cut(x), _matrix(kernel))
         return y.reshape(*windows.grid(), -1).astype(x.dtype)
 
     def backward(x: Array, kernel: Array, dy: Array) -> tuple[Array, Array]:
-        dx = windows.overlap_add(_times_transposed(_matrix(dy), _matrix(kernel)), x.dtype)
+        dx = windows.overlap_add(times_transposed(_matrix(dy), _matrix(kernel)), x.dtype)
         # Patches are cut again rather than stored: they are large.
-        dkernel = _transposed_times(windows.cut(x), _matrix(dy))
+        dkernel = transposed_times(windows.cut(x), _matrix(dy))
         return dx, dkernel.reshape(kernel.shape).astype(kernel.dtype)
 
     return sealed(forward, backward)(x, kernel)
@@ -69,11 +69,11 @@ def conv_transpose(
     x: Image, kernel: Float[Array, "size size outputs inputs"], windows: Windows
 ) -> Image:
     def forward(x: Array, kernel: Array) -> Array:
-        return windows.overlap_add(_times_transposed(_matrix(x), _matrix(kernel)), x.dtype)
+        return windows.overlap_add(times_transposed(_matrix(x), _matrix(kernel)), x.dtype)
 
     def backward(x: Array, kernel: Array, dy: Array) -> tuple[Array, Array]:
         patches = windows.cut(dy)
-        dx, dkernel = _product(patches, _matrix(kernel)), _transposed_times(patches, _matrix(x))
+        dx, dkernel = times(patches, _matrix(kernel)), transposed_times(patches, _matrix(x))
         return dx.reshape(x.shape).astype(x.dtype), dkernel.reshape(kernel.shape).astype(
             kernel.dtype
         )
@@ -83,26 +83,3 @@ def conv_transpose(
 
 def _matrix(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
-
-
-def _product(a: Array, b: Array) -> Array:
-    # XLA multiplies bfloat16 at twice float32's rate, but only into a float32 result.
-    return jnp.matmul(a, b, preferred_element_type=jnp.float32)
-
-
-# XLA's fast product cannot transpose its left side, nor a bfloat16 right side. Given to a call, a
-# transposed matrix is turned in memory first. That pays where it is small beside the product.
-
-
-def _times_transposed(a: Array, b: Array) -> Array:
-    if a.dtype == jnp.bfloat16 and len(a) >= 1024:
-        return unfused(_product, a, b.T)
-    return _product(a, b.T)
-
-
-def _transposed_times(a: Array, b: Array) -> Array:
-    if len(a) >= a.shape[1] >= 2 * b.shape[1]:
-        return unfused(_product, b.T, a).T
-    if len(a) >= b.shape[1] >= 2 * a.shape[1]:
-        return unfused(_product, a.T, b)
-    return _product(a.T, b)

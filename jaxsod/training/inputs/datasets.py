@@ -1,14 +1,16 @@
 """A run's training and validation sets, kept apart from its test sets."""
 
 import dataclasses
+import functools
 import logging
+import operator
 from pathlib import Path
 
 from jaxsod.config import DataConfig
 from jaxsod.data import splits
-from jaxsod.data.catalogue import Catalogue
+from jaxsod.data.catalogue import Catalogue, members
 from jaxsod.data.overlap import Seen, shared
-from jaxsod.data.sets import PairSet
+from jaxsod.data.sets import PairSet, joined
 from jaxsod.errors import UserError, listing
 from jaxsod.files import digest
 
@@ -26,13 +28,12 @@ class RunData:
 
 def open_run_data(config: DataConfig, data_dir: Path | None) -> RunData:
     catalogue = Catalogue(data_dir, config.salient, download=True)
-    whole = catalogue.open(config.train)
-    whole.announce()
-    label = f"{whole.name}: {whole.count()}"
-    known = whole.source.benchmark.in_a_test_set if whole.source.benchmark else ()
-    if known := tuple(name for name in known if name in whole.names):
-        log.info("Leaving out %s, which is also in a test set.", ", ".join(known))
-        whole = whole.keeping(name not in known for name in whole.names)
+    sets = [catalogue.open(name) for name in members(config.train) or [config.train]]
+    for pairs in sets:
+        pairs.announce()
+    label = ", ".join(f"{pairs.name}: {pairs.count()}" for pairs in sets)
+    sets = list(map(_without_known_test_photos, sets))
+    whole = joined(sets)
 
     if config.validation:
         train, validation = whole, catalogue.open(config.validation)
@@ -46,7 +47,7 @@ def open_run_data(config: DataConfig, data_dir: Path | None) -> RunData:
     if not config.validation:
         train, validation = _part_look_alikes(train, validation)
 
-    seen = Seen.of(whole)
+    seen = functools.reduce(operator.or_, map(Seen.of, sets))
     for test in catalogue.open_present(config.test):
         fate = "leave them out" if seen.sort(test)[0].any() else "keep them, as papers do"
         _report_overlap(whole, test, f"`evaluate` will {fate}")
@@ -56,6 +57,13 @@ def open_run_data(config: DataConfig, data_dir: Path | None) -> RunData:
                 f"in {test.name}. Remove them, or leave data.validation unset:{listing(both)}"
             )
     return RunData(train, validation, label, fingerprint, seen)
+
+
+def _without_known_test_photos(pairs: PairSet) -> PairSet:
+    known = pairs.source.benchmark.in_a_test_set if pairs.source.benchmark else ()
+    if present := [name for name in known if name in pairs.names]:
+        log.info("Leaving out %s, which is also in a test set.", ", ".join(present))
+    return pairs.keeping(name not in present for name in pairs.names)
 
 
 def _hold_out(pairs: PairSet, count: int | None) -> tuple[PairSet, PairSet]:

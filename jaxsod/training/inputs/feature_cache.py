@@ -14,8 +14,7 @@ from jaxsod.config import Config
 from jaxsod.errors import UserError
 from jaxsod.files import cache_dir, digest, write_bytes
 from jaxsod.models import Variables
-from jaxsod.models.encoders import ENCODERS
-from jaxsod.models.network import normalise
+from jaxsod.models.variables import frozen_features
 from jaxsod.parallel import progress, thread_map
 from jaxsod.training.inputs.pipeline import Examples
 
@@ -26,10 +25,10 @@ log = logging.getLogger(__name__)
 
 def uses_cache(config: Config) -> bool:
     """Whether the config caches features. Refuses an augmentation that the cache cannot follow."""
-    if not (ENCODERS[config.model.encoder].trunk and config.data.cache_features):
+    if not (config.model.has_frozen_trunk and config.data.cache_features):
         return False
     changes: list[str] = [name for name in config.data.augment if name != "flip"]
-    if changes := changes + ["crop"] * bool(config.data.crop):
+    if changes := changes + [field for field in ("crop", "scales") if getattr(config.data, field)]:
         raise UserError(
             f"The feature cache holds only plain and flipped views, so it cannot follow "
             f"{', '.join(changes)}. Drop that, or run the encoder at every step with "
@@ -42,14 +41,13 @@ class FeatureCache:
     """One file for each view of each photo, named by their content, so that runs share them."""
 
     def __init__(self, config: Config, frozen: Variables, examples: Examples) -> None:
-        trunk, size = ENCODERS[config.model.encoder].trunk, config.data.size
-        assert trunk is not None
+        size = config.data.size
         weights = [digest(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves(frozen)]
         key = digest(repr((_VERSION, config.model.encoder, weights, size)).encode())
         self._folder, self._examples = cache_dir() / "features" / key, examples
 
-        variables = jax.device_put({"params": frozen["trunk"]})
-        compute = ops.jit(lambda variables, photo: trunk.apply(variables, normalise(photo[None])))
+        variables = jax.device_put(frozen)
+        compute = ops.jit(lambda variables, x: frozen_features(config.model, variables, x[None]))
         example = compute.eval_shape(variables, np.zeros((size, size, 3), np.uint8))
         self._shape = example.shape[1:]
 

@@ -9,7 +9,7 @@ import numpy as np
 from jaxsod.config import Config, DataConfig
 from jaxsod.data import scenes
 from jaxsod.data.sets import PairSet
-from jaxsod.images import Grey, Rgb
+from jaxsod.images import Grey, Rgb, resize
 from jaxsod.parallel import core_count
 from jaxsod.training.inputs.augmentation import augment, draw_flip
 from jaxsod.training.inputs.records import Records
@@ -56,6 +56,16 @@ def training_batches(
     epochs = 2**60 // len(examples)
     stream = grain.MapDataset.range(len(examples)).seed(config.seed).shuffle().repeat(epochs)
     shares = stream.random_map(load).batch(config.batch_size // hosts)
+    if sides := config.data.scaled_sides():
+
+        def rescale(position: int, share: dict[str, Any]) -> dict[str, Any]:
+            side = np.random.default_rng([config.seed, position // hosts]).choice(sides)
+            return share | {
+                key: np.stack([resize(pixels, side, side) for pixels in share[key]])
+                for key in ("image", "mask")
+            }
+
+        shares = shares.map_with_index(rescale)
     threads = min(core_count(), 16)
     return shares[first_step * hosts + host :: hosts].to_iter_dataset(
         grain.ReadOptions(num_threads=threads, prefetch_buffer_size=threads)
