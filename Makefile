@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --requirement requirements.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt
 
 .PHONY: install demo test requirements
 
@@ -16,7 +16,7 @@ test: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # Needs uv. The two limits are PySODMetrics', so that the tests run on the versions pinned here.
 requirements:

@@ -27,24 +27,6 @@ _SHARD_BYTES = 2**25
 Examples = Iterator[tuple[int, dict[str, Any]]]
 
 
-@dataclasses.dataclass(eq=False, kw_only=True)
-class SetConfig(tfds.core.BuilderConfig):
-    """`splits` gives each split's set, or the name that a command would take for it."""
-
-    splits: dict[str, str | PairSet]
-    size: int | None = None  # if set, pairs are stored as the pixels of such squares
-
-
-def _benchmark(key: str) -> SetConfig:
-    benchmark = BENCHMARKS[key]
-    splits: dict[str, str | PairSet] = {"train" if benchmark.for_training else "test": key}
-    if benchmark.train_size:
-        splits = {split: f"{key}:{split}" for split in ("train", "test")}
-    return SetConfig(
-        name=key, description=f"{benchmark.title} ({benchmark.authors})", splits=splits
-    )
-
-
 class SalientObjects(tfds.core.ShardBasedBuilder):
     """Photos, and masks in which 255 is salient, read as jaxsod's commands read them.
 
@@ -53,20 +35,24 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
     """
 
     VERSION = tfds.core.Version("3.0.0")  # raise it when the same files would give other records
-    BUILDER_CONFIGS: ClassVar = [_benchmark(key) for key in BENCHMARKS]
-    DEFAULT_BUILDER_CONFIG_NAME = "duts_tr"
+    BUILDER_CONFIGS: ClassVar = [
+        tfds.core.BuilderConfig(name=key, description=f"{benchmark.title} ({benchmark.authors})")
+        for key, benchmark in BENCHMARKS.items()
+    ]
+
+    size: int | None = None  # if set, pairs are stored as the pixels of such squares
 
     def __init__(self, *, file_format: Any = None, **options: Any) -> None:
         super().__init__(file_format=file_format or "array_record", **options)
 
     def download_and_prepare(self, *, download_config: Any = None, **options: Any) -> None:
         config = download_config or tfds.download.DownloadConfig()
-        self._catalogue = Catalogue(data_folder(config.manual_dir), download=True)
+        self._manual_dir = config.manual_dir
         offline = dataclasses.replace(config, try_download_gcs=False)
         super().download_and_prepare(download_config=offline, **options)
 
     def _info(self) -> tfds.core.DatasetInfo:
-        if size := self.builder_config.size:  # so that no epoch decodes or resizes
+        if size := self.size:  # so that no epoch decodes or resizes
             pixels = functools.partial(tfds.features.Tensor, dtype=np.uint8, encoding="bytes")
             image, mask = pixels(shape=(size, size, 3)), pixels(shape=(size, size))
         else:
@@ -83,14 +69,18 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
     def _shard_iterators_per_split(
         self, dl_manager: Any
     ) -> dict[str, list[Callable[[], Examples]]]:
-        return {
-            split: self._shards(self._catalogue.open(pairs) if isinstance(pairs, str) else pairs)
-            for split, pairs in self.builder_config.splits.items()
-        }
+        return {split: self._shards(pairs) for split, pairs in self._splits().items()}
+
+    def _splits(self) -> dict[str, PairSet]:
+        key = self.builder_config.name
+        catalogue = Catalogue(data_folder(self._manual_dir), download=True)
+        if BENCHMARKS[key].train_size:
+            return {split: catalogue.open(f"{key}:{split}") for split in ("train", "test")}
+        return {"train" if BENCHMARKS[key].for_training else "test": catalogue.open(key)}
 
     def _shards(self, pairs: PairSet) -> list[Callable[[], Examples]]:
         # TFDS holds a shard in memory while it writes it, and a reader keeps every shard open.
-        side, count, examples = self.builder_config.size, len(pairs.names), self._examples(pairs)
+        side, count, examples = self.size, len(pairs.names), self._examples(pairs)
         each = 4 * side**2 if side else pairs.source.photos[pairs.names[0]].stat().st_size
         size = max(_SHARD_BYTES // max(each, 1), count // 200, 1)
         return [
@@ -114,7 +104,7 @@ class SalientObjects(tfds.core.ShardBasedBuilder):
         except UserError as error:
             return str(error)
         stored: tuple[Any, Any]
-        if size := self.builder_config.size:
+        if size := self.size:
             stored = images.resize(photo.visible(), size, size), images.resize(mask, size, size)
         else:
             mask = images.resize(mask, *photo.pixels.shape[:2])

@@ -1,16 +1,21 @@
 import contextlib
+import logging
 import os
 import socket
 from pathlib import Path
 
 import pytest
 
+from jaxsod import plugins, registry
 from jaxsod.cli import main
+from jaxsod.config_io import load_config
 from jaxsod.data.scenes import write_scenes
 
 # Two CPU devices, so that mesh and pmap tests mean something. This must precede JAX's import.
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
+# Tests run their programs only a few times, so compiling them well would be most of the work.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ.pop("JAXSOD_DATA", None)
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -20,6 +25,34 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 def private_cache(tmp_path_factory):
     """Keeps every test, and every command that it starts, out of the user's cache folder."""
     os.environ["JAXSOD_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def optimised():
+    """For tests of what XLA makes of a program, and those that run a large one."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tiny_encoder(tiny):
+    load_config(tiny)
+
+
+@pytest.fixture(autouse=True)
+def own_settings(monkeypatch):
+    """What a test registers, and the logging that a command sets up, end with the test."""
+    for table in (registry.networks, registry.encoders, registry.losses, registry.metrics):
+        list(table)
+        for name in ("_entries", "_origins"):
+            monkeypatch.setattr(table, name, dict(getattr(table, name)))
+    monkeypatch.setattr(plugins, "loaded", [])
+    monkeypatch.setattr(logging.getLogger("jaxsod"), "handlers", [])
+    logging.getLogger("jaxsod").propagate = True
+    logging.getLogger("jaxsod").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

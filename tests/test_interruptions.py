@@ -34,9 +34,9 @@ def test_a_checkpoint_that_cannot_be_written_leaves_the_last(tmp_path):
     weights = np.random.default_rng(0).random((20, 50_000), np.float32)
     items = {"variables": {str(i): w for i, w in enumerate(weights)}}
     checkpoints = Checkpoints(tmp_path)
-    checkpoints.save(1, items, validation_loss=0.5)
+    checkpoints.save(1, items, penalty=0.5)
     with pytest.raises(UserError, match="could not be saved"), full_disk():
-        checkpoints.save(2, jax.tree.map(np.negative, items), validation_loss=0.1)
+        checkpoints.save(2, jax.tree.map(np.negative, items), penalty=0.1)
     reopened = Checkpoints(tmp_path)
     assert reopened.latest() == reopened.best() == 1
     chex.assert_trees_all_equal(reopened.restore(1, items), items)
@@ -45,10 +45,10 @@ def test_a_checkpoint_that_cannot_be_written_leaves_the_last(tmp_path):
 
 def test_a_checkpoint_that_cannot_be_read_does_not_count(tmp_path, monkeypatch):
     items, checkpoints = {"variables": {"w": np.ones(3, np.float32)}}, Checkpoints(tmp_path)
-    checkpoints.save(1, items, validation_loss=None)
+    checkpoints.save(1, items, penalty=None)
     monkeypatch.setattr(ocp.StandardCheckpointHandler, "finalize", lambda *_: None)
     with pytest.raises(UserError, match="could not be saved"):
-        checkpoints.save(2, items, validation_loss=None)
+        checkpoints.save(2, items, penalty=None)
     assert [path.name for path in tmp_path.iterdir()] == ["1"]
 
 
@@ -58,11 +58,11 @@ def test_a_step_that_is_replaced_while_it_is_read_gives_way_to_the_next(tmp_path
 
     def train_on_first(step, like):
         if step == 1:
-            trainer.save(2, items(2), validation_loss=None)
+            trainer.save(2, items(2), penalty=None)
         return trainer.restore(step, like)
 
     trainer, reader = Checkpoints(tmp_path), Checkpoints(tmp_path)
-    trainer.save(1, items(1), validation_loss=None)
+    trainer.save(1, items(1), penalty=None)
     monkeypatch.setattr(reader, "restore", train_on_first)
     chex.assert_trees_all_equal(reader.restore_kept(False, items(0)), (2, items(2)))
 

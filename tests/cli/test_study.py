@@ -1,28 +1,45 @@
+import dataclasses
 import json
 import shutil
 import signal
 import statistics
 from pathlib import Path
 
+import flax.linen as nn
 import jax
+import numpy as np
 import pytest
 
-from jaxsod import images
+from jaxsod import images, register_network, registry
+from jaxsod.config import SDCNetConfig
 from jaxsod.data.scenes import write_scenes
+from jaxsod.models.encoders import weights
+from jaxsod.models.layers import Norm
 from jaxsod.runs.loading import load_model
-from jaxsod.studies import plans, trial
-from jaxsod.training import loop
+from jaxsod.studies import trial
+from jaxsod.training import loop, start
 
 QUICK = "max_steps=2", "data.size=32", "batch_size=2", "data.test=unseen"
-NARROW = "--config.model.width=1", "--config.model.side_width=1"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def quick_compilation():
-    """Each trial compiles a network, and then runs it only twice."""
-    jax.config.update("jax_disable_most_optimizations", True)
+class OneLayer(nn.Module):
+    config: SDCNetConfig
+    norm: Norm
+
+    @nn.compact
+    def __call__(self, features, size):
+        return [
+            jax.image.resize(nn.Dense(1)(features[0])[..., 0], (len(features[0]), *size), "nearest")
+        ]
+
+
+@pytest.fixture
+def one_layer():
+    """Stands in for SDCNet's variants, which take long to compile and have tests of their own."""
+    real = registry.networks["sdcnet"].decoder
+    register_network(SDCNetConfig, OneLayer)
     yield
-    jax.config.update("jax_disable_most_optimizations", False)
+    register_network(SDCNetConfig, real)
 
 
 @pytest.fixture
@@ -86,8 +103,8 @@ def test_a_search_goes_on_past_a_diverged_trial_and_scores_no_test_set(study, tr
             variables = jax.tree.map(lambda x: x * float("nan"), variables)
         return variables, seen
 
-    first_variables = loop.start.first_variables
-    monkeypatch.setattr(loop.start, "first_variables", poisoned)
+    first_variables = start.first_variables
+    monkeypatch.setattr(start, "first_variables", poisoned)
     assert "1 of 1 diverged" in study("search", "--draws", 1)
     assert "best" not in record()[0]
 
@@ -105,7 +122,9 @@ def test_a_search_goes_on_past_a_diverged_trial_and_scores_no_test_set(study, tr
     assert f"--config.optimizer.learning_rate={rate}" in printed
 
 
-def test_an_interrupted_ablation_resumes_and_repeats_nothing(study, trained, monkeypatch):
+def test_an_interrupted_ablation_resumes_and_repeats_nothing(
+    study, one_layer, trained, monkeypatch
+):
     def save_then_interrupt(self, step, validating):
         save(self, step, validating)
         if len(trained) == 2:  # during the last step, so that the run itself is finished
@@ -113,11 +132,11 @@ def test_an_interrupted_ablation_resumes_and_repeats_nothing(study, trained, mon
 
     save = loop._Trainer._save
     monkeypatch.setattr(loop._Trainer, "_save", save_then_interrupt)
-    study("ablation", *NARROW, status=130)
+    study("ablation", status=130)
     assert not record()[0]["complete"]
     shutil.rmtree("study/fcn/seed0/checkpoints")  # a finished trial needs them no more
 
-    assert "has already finished its 2 steps" in study("ablation", *NARROW)
+    assert "has already finished its 2 steps" in study("ablation")
     whole, trials = record()
     assert whole["complete"]
     assert [folder.removesuffix("/seed0") for folder in trained] == [
@@ -127,15 +146,15 @@ def test_an_interrupted_ablation_resumes_and_repeats_nothing(study, trained, mon
     assert trials["full"]["runs"][0]["scores"]["unseen"]["images"] == 3
     assert load_model("study/skips/seed0").config.ablation == "skips"
 
-    assert "max_steps: 2 -> 3" in study("ablation", *NARROW, "--config.max_steps=3", status=1)
-    assert "study: ablation -> modes" in study("modes", *NARROW, status=1)
+    assert "max_steps: 2 -> 3" in study("ablation", "--config.max_steps=3", status=1)
+    assert "study: ablation -> modes" in study("modes", status=1)
     images.write_png(Path("pairs/masks/00000.png"), images.read_map("pairs/masks/00000.png")[::-1])
-    assert "files have changed" in study("ablation", *NARROW, status=1)
+    assert "files have changed" in study("ablation", status=1)
     assert record()[0] == whole
 
 
 def test_finished_results_are_never_lost(study, trained, monkeypatch):
-    monkeypatch.setitem(plans._LADDERS, "sdcnet", {"fcn": {}})
+    monkeypatch.setattr(SDCNetConfig, "ablation_steps", lambda _: {"fcn": {}})
     Path("study").mkdir()
     Path("study/table.tex").write_text("mine")
     study("ablation", "--seeds", 0)
@@ -157,15 +176,24 @@ def test_finished_results_are_never_lost(study, trained, monkeypatch):
     assert "unseen" in Path("study/table.jaxsod.tex").read_text()
 
 
-def test_modes(study):
-    study("modes", *NARROW)
+def test_modes(study, one_layer):
+    study("modes")
     whole, trials = record()
     assert len({load_model(f"study/{name}/seed0").config.connections for name in trials}) == 6
     assert whole["best"] in trials
 
 
-@pytest.mark.hub
-def test_backbones(study):
+def test_backbones(study, one_layer, monkeypatch):
+    def load(name, shapes, local_file):
+        return jax.tree.map(lambda leaf: np.full(leaf.shape, len(name) / 50, np.float32), shapes)
+
+    monkeypatch.setattr(weights, "load", load)
+    small = registry.encoders["two_layers"]
+    for name, mean in (("vgg16", 0.4), ("resnet50", 0.5)):
+        real = registry.encoders[name].weights
+        registry.encoders._entries[name] = dataclasses.replace(
+            small, weights=real, mean=(mean,) * 3
+        )
     study("backbones", "--config.optimizer.learning_rate=1e-4")
     losses = {entry["summary"]["unseen"]["loss"]["mean"] for entry in record()[1].values()}
     assert len(losses) == 4
@@ -179,6 +207,8 @@ def test_backbones(study):
         (("cross-validation", "--folds", 1), "at least 2"),
         (("cross-validation", "--folds", 13), "too few for fold0of13"),
         (("search", "--seeds", -1), "seed"),
+        (("compare",), "two or more --config"),
+        (("compare", "--config=demo", "--config.loss=bse"), "no loss 'bse'"),
     ],
 )
 def test_mistakes_are_named_before_any_training(study, trained, arguments, message):

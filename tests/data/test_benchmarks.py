@@ -54,6 +54,24 @@ OFFICIAL = {
     "hku_is": {"HKU-IS.zip": ["HKU-IS/imgs/{}.png", "HKU-IS/gt/{}.png"]},
     "sod": {"SOD.zip": ["SOD/Imgs/{}.jpg", "SOD/GT/{}.png"]},
 }
+for part in ("tr", "vd", "te1", "te2", "te3", "te4"):
+    OFFICIAL[f"dis5k_{part}"] = {
+        "DIS5K.zip": [
+            f"DIS5K/DIS-{part.upper()}/{kind}" for kind in ("im/1#Bag#{}.jpg", "gt/1#Bag#{}.png")
+        ]
+        + ["DIS5K/DIS-TE9/im/{}.jpg", "DIS5K/DIS-TE9/gt/{}.png"]
+    }
+for part, word in (("tr", "train"), ("te", "test")):
+    OFFICIAL[f"hrsod_{part}"] = {
+        "HRSOD_release.zip": [
+            f"HRSOD_release/HRSOD_{word}{kind}" for kind in ("/{}.jpg", "_mask/{}.png")
+        ]
+    }
+    OFFICIAL[f"uhrsd_{part}"] = {
+        f"UHRSD_{part.upper()}_2K.zip": [
+            f"UHRSD_{part.upper()}_2K/{kind}" for kind in ("image/{}.jpg", "mask/{}.png")
+        ]
+    }
 DOWNLOADABLE = ["duts_tr", "duts_te", "ecssd", "dut_omron", "msra10k", "icoseg"]
 
 

@@ -59,6 +59,16 @@ def test_ablations(config, maps, present, absent):
     assert (len(outputs), present in names, absent in names) == (maps, True, False)
 
 
+@pytest.mark.parametrize("network", [AANetConfig, SDCNetConfig])
+@pytest.mark.parametrize("encoder", ["convnext_tiny", "swin_tiny", "dinov2_base"])
+def test_both_networks_take_the_newer_backbones(network, encoder):
+    config = network(encoder=encoder, train_trunk=encoder == "dinov2_base")
+    outputs, variables = output_shapes(config, 96, jnp.bfloat16)
+    chex.assert_shape(outputs, (2, 96, 96))
+    assert "frozen" not in variables
+    assert ("trunk" in variables["params"]) == config.train_trunk
+
+
 def test_skips_widen_the_stages():
     def inputs(ablation):
         params = variable_shapes(SDCNetConfig(ablation=ablation, **SMALL))["params"]

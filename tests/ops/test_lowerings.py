@@ -10,6 +10,8 @@ import torch
 from jaxsod import ops
 from jaxsod.ops.cpu import sparse, winograd
 
+pytestmark = pytest.mark.usefixtures("optimised")
+
 
 def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape, np.float32)

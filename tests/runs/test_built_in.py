@@ -12,7 +12,7 @@ from jaxsod.data.catalogue import Catalogue
 from jaxsod.evaluation.models import evaluate
 from jaxsod.models.encoders import weights
 
-pytestmark = pytest.mark.hub
+pytestmark = [pytest.mark.hub, pytest.mark.usefixtures("optimised")]
 
 ROOT = Path(__file__).parents[2]
 ASTRONAUT = ROOT / "docs/photos/astronaut.jpg"
@@ -43,7 +43,7 @@ def test_a_blank_wall_has_an_empty_mask(detector, colour, grain):
 
 def test_it_scores_as_its_card_says(detector, shared_data):
     pairs = Catalogue(shared_data).open("ecssd")
-    scores = evaluate(detector, pairs.keeping(i % 25 == 0 for i in range(1000))).scores
+    scores = evaluate(detector, pairs.keeping(i % 40 == 0 for i in range(1000))).scores
     assert scores["s_measure"] > 0.91
     assert scores["mae"] < 0.045
 

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from skimage.metrics import structural_similarity
 
 from jaxsod import UserError
 from jaxsod.config import AANetConfig, SDCNetConfig
+from jaxsod.data.scenes import scene
 from jaxsod.training.losses import total_loss
 
 LOGITS = list(np.random.default_rng(0).normal(0, 2, (5, 2, 6, 7)).astype(np.float32))
@@ -39,6 +41,29 @@ def test_edge_weights_make_the_same_error_dearer_at_an_edge():
     assert loss("bce_iou", 49) == pytest.approx(loss("bce_iou", 5))
     assert loss("edge_weighted", 49) / loss("edge_weighted", 5) == pytest.approx(
         1 + 5 * 15 / 31, 0.01
+    )
+
+
+def test_a_mixture_weighs_its_terms_and_each_matches_its_definition():
+    maps, axes = MAPS[0], (1, 2)
+    overlap, total = (maps * MASKS).sum(axes), (maps + MASKS).sum(axes)
+    iou, dice = 1 - (overlap + 1) / (total - overlap + 1), 1 - (2 * overlap + 1) / (total + 1)
+    loss = total_loss("2*bce + 0.5 * iou+dice", [1], LOGITS[:1], MASKS)
+    assert loss == pytest.approx(2 * BCE[0] + 0.5 * iou.mean() + dice.mean(), rel=1e-5)
+
+
+def test_ssim_matches_scikit_image():
+    mask = scene(0)[1] / 255
+    logits = 4 * np.roll(mask, 3, axis=0) - 2 + np.random.default_rng(0).normal(0, 1, mask.shape)
+    expected = structural_similarity(
+        1 / (1 + np.exp(-logits)),
+        mask,
+        data_range=1,
+        gaussian_weights=True,
+        use_sample_covariance=False,
+    )
+    assert total_loss("ssim", [1], [logits[None]], mask[None]) == pytest.approx(
+        1 - expected, abs=1e-4
     )
 
 

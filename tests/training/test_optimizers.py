@@ -4,6 +4,7 @@ import optax
 import pytest
 import torch
 
+from jaxsod.config import OptimizerConfig
 from jaxsod.config_io import load_config
 from jaxsod.training.optimizers import make_optimizer, make_schedule
 
@@ -46,3 +47,30 @@ def test_updates_match_pytorch(name, reference, encoder_scale):
         theirs.step()
     for part, tensor in tensors.items():
         np.testing.assert_allclose(params[part]["w"], tensor, atol=3e-6)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "reference"),
+    [
+        ("cosine", lambda sgd: torch.optim.lr_scheduler.CosineAnnealingLR(sgd, 50)),
+        ("polynomial", lambda sgd: torch.optim.lr_scheduler.PolynomialLR(sgd, 50, power=0.9)),
+    ],
+)
+def test_schedules_match_pytorch(schedule, reference):
+    sgd = torch.optim.SGD([torch.zeros(1)], lr=0.05)
+    scheduler, expected = reference(sgd), []
+    for _ in range(50):
+        expected += scheduler.get_last_lr()
+        sgd.step(), scheduler.step()
+    rates = make_schedule(OptimizerConfig(schedule=schedule), 50)(np.arange(50))
+    np.testing.assert_allclose(rates, expected, atol=1e-7)
+
+
+def test_clipping_scales_the_whole_gradient_and_a_trunk_takes_the_encoders_rate():
+    optimizer = make_optimizer(
+        OptimizerConfig(learning_rate=1, clip_norm=1, encoder_rate_scale=0.1), 9
+    )
+    gradients = {"trunk": np.float32([3]), "encoder": np.float32([4]), "decoder": np.float32([12])}
+    updates, _ = optimizer.update(gradients, optimizer.init(gradients), gradients)
+    expected = {"trunk": -0.3 / 13, "encoder": -4 / 13, "decoder": -12 / 13}
+    assert {part: float(u[0]) for part, u in updates.items()} == pytest.approx(expected)

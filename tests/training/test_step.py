@@ -65,7 +65,7 @@ def test_pmap_matches_the_mesh_and_learns(run, config, optimizer, first_state):
     state = jax.tree.map(lambda x: np.stack([x, x]), first_state)
     batch = jax.tree.map(lambda x: x.reshape(2, 2, *x.shape[1:]), BATCH)
     losses = []
-    for _ in range(20):
+    for _ in range(40):
         state, metrics = step(state, batch)
         losses.append(np.asarray(metrics["loss"])[0])
     np.testing.assert_allclose(losses[:3], run(3)[1], atol=1e-5)
@@ -75,7 +75,7 @@ def test_pmap_matches_the_mesh_and_learns(run, config, optimizer, first_state):
 def test_the_step_compiles_once_and_keeps_its_types(run, first_state, monkeypatch):
     chex.clear_trace_counter()
     monkeypatch.setattr(step_module, "train_step", chex.assert_max_traces(train_step, n=1))
-    state, losses = run(20, dtype="bfloat16")
+    state, losses = run(40, dtype="bfloat16")
     chex.assert_trees_all_equal_shapes_and_dtypes(state, first_state)
     assert losses[0] == pytest.approx(run(1)[1][0], abs=0.02)
     assert losses[0] != run(1)[1][0]

@@ -48,9 +48,9 @@ def _correlate(x: Array, dy: Array) -> Array:
     rows = np.arange(math.prod(x.shape[:3]), dtype=np.int32).reshape(x.shape[:3])
     corners, taps = rows[:, :height, :width].ravel(), rows[0, :size, :size].ravel()
     spare = -len(corners) % _RUN
-    corners = np.pad(corners, (0, spare)).reshape(-1, _RUN)
+    starts = np.pad(corners, (0, spare)).reshape(-1, _RUN)
     runs = jnp.pad(dy.reshape(-1, channels), ((0, spare), (0, 0))).reshape(-1, _RUN, channels)
-    sums = unfused(_sum_each_run, x.reshape(-1, channels), runs, corners, taps)
+    sums = unfused(_sum_each_run, x.reshape(-1, channels), runs, starts, taps)
     return sums.sum(axis=0).reshape(size, size, channels).astype(dy.dtype)
 
 

@@ -7,6 +7,7 @@ import logging
 import os
 import shutil
 from pathlib import Path
+from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
@@ -14,9 +15,22 @@ from jaxsod import images
 from jaxsod.data.sets import PairSet
 from jaxsod.errors import UserError
 from jaxsod.files import build_once, cache_dir, condemn, digest
-from jaxsod.tfds import SalientObjects, SetConfig
+from jaxsod.tfds import SalientObjects
 
 log = logging.getLogger(__name__)
+
+
+class TrainingSquares(SalientObjects):
+    """The same builder, for any set and at one size."""
+
+    BUILDER_CONFIGS: ClassVar = []
+
+    def __init__(self, pairs: PairSet, size: int, data_dir: Path) -> None:
+        self._pairs, self.size = pairs, size
+        super().__init__(data_dir=data_dir)
+
+    def _splits(self) -> dict[str, PairSet]:
+        return {"train": self._pairs}
 
 
 class Records:
@@ -28,7 +42,6 @@ class Records:
             cache_dir() / "records" / f"{digest(os.fsencode(source.folder.resolve()))}-{size}px"
         )
         whole = dataclasses.replace(pairs, names=list(source.masks))  # which all its splits share
-        config = SetConfig(name="pairs", splits={"train": whole}, size=size)
 
         def fill(folder: Path) -> None:
             gigabytes = len(whole.names) * 4 * size**2 / 1e9
@@ -38,7 +51,7 @@ class Records:
             tfds.disable_progress_bar()
             try:
                 with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints of a download
-                    SalientObjects(config=config, data_dir=folder).download_and_prepare()
+                    TrainingSquares(whole, size, folder).download_and_prepare()
             except RuntimeError as error:  # how ArrayRecord reports a full disk
                 raise UserError(f"Records could not be written in {parent}: {error}") from error
             for stale in parent.glob("[!.]*"):
@@ -46,7 +59,7 @@ class Records:
 
         content = digest(repr((source.fingerprint, source.salient)).encode())
         self._folder = build_once(parent / f"{content}-{SalientObjects.VERSION}", fill)
-        self._records = SalientObjects(config=config, data_dir=self._folder).as_data_source("train")
+        self._records = TrainingSquares(whole, size, self._folder).as_data_source("train")
         self._positions = [source.positions[name] for name in pairs.names]
 
     def __len__(self) -> int:

@@ -44,6 +44,13 @@ def test_hosts_share_each_batch(take):
     np.testing.assert_array_equal(np.concatenate(shares), take(5)[4]["image"])
 
 
+def test_hosts_agree_on_each_batchs_scale(take):
+    scales = {"data.crop": None, "data.scales": (0.5, 1, 1.4)}
+    sides = [[b["mask"].shape[1] for b in take(12, scales, host=h, hosts=2)] for h in (0, 1)]
+    assert sides[0] == sides[1] == [batch["image"].shape[2] for batch in take(12, scales)]
+    assert set(sides[0]) == {32, 64, 96}
+
+
 def test_blanks_have_empty_masks(pairs):
     examples = Examples(Catalogue().open(str(pairs)), DataConfig(size=32, blanks=0.25))
     assert [examples[i][1].any() for i in range(len(examples))] == [True] * 12 + [False] * 3
@@ -69,7 +76,7 @@ def test_records_are_rebuilt_when_a_file_changes_and_stay_soft(pairs):
 
 
 def test_records_keep_their_order_across_shards(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxsod.training.inputs.records._SHARD_PIXELS", 256 * 32 * 32)
+    monkeypatch.setattr("jaxsod.tfds._SHARD_BYTES", 256 * 32 * 32 * 4)
     for i, folder in itertools.product(range(512), ("images", "masks")):
         images.write_png(tmp_path / folder / f"{i:03}.png", np.uint8([[i // 2]]))
     records = Records(Catalogue().open(str(tmp_path)), 32)
