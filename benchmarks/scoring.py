@@ -9,6 +9,7 @@ import argparse
 import itertools
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -80,6 +81,7 @@ def main() -> None:
             write_pairs(folder, count, source, size)
             peer = measure([sys.executable, "-c", PEER], folder) if count <= 5000 else None
             for cores in (2, 1) if count == 5000 else (2,):
+                shutil.rmtree(folder / "scores", ignore_errors=True)  # or it would score nothing
                 ours = measure(OURS, folder, cores)
                 columns = ["", f"{ours.seconds:.2f} s", ""]
                 if peer:

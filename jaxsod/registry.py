@@ -4,6 +4,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from jaxsod import plugins
@@ -57,6 +58,9 @@ class Registry(Generic[Entry]):
                 "file that registers it as --plugin (in Python, import it first)."
             )
         return self._entries[name]
+
+    def is_built_in(self, name: str) -> bool:
+        return Path(self._origins.get(name, "")).is_relative_to(Path(__file__).parent)
 
     def __iter__(self) -> Iterator[str]:
         importlib.import_module(self._built_in)

@@ -8,18 +8,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxsod import runtime
+import jax
+import numpy as np
+
+from jaxsod import registry, runtime
 from jaxsod.api.narration import narrating
 from jaxsod.data.catalogue import Catalogue, data_folder
 from jaxsod.data.overlap import unseen
 from jaxsod.data.sets import PairSet
 from jaxsod.errors import UserError
 from jaxsod.evaluation import models
+from jaxsod.evaluation.memory import Memory, stamp_of_set
 from jaxsod.evaluation.results import Result, distinct_names, source_of
+from jaxsod.files import digest
+from jaxsod.inference import cost
 from jaxsod.inference.detector import Detector
 from jaxsod.metrics import Scorecard
 from jaxsod.reports import tables
 from jaxsod.reports.folder import ReportFolder
+from jaxsod.reports.rendering import Style
 from jaxsod.runs.folder import RunFolder, newest_run
 from jaxsod.runs.loading import load_model, model_folder
 from jaxsod.runs.model import TrainedModel
@@ -36,6 +43,8 @@ class Options:
     data: Sequence[Name] | Name | None = None
     data_dir: Name | None = None
     metrics: Sequence[str] = ()
+    significance: bool = False
+    examples: Sequence[str] = ()
     salient: str | None = None
     encoder_weights: str | None = None
     refine: bool | None = None
@@ -83,7 +92,7 @@ def evaluate(
 def evaluate_models(names: Sequence[Name] | None, options: Options, always_report: bool) -> Results:
     runtime.keep_freed_memory()
     runtime.cache_compilations()
-    Scorecard(options.metrics)  # names a metric that is unknown
+    card = Scorecard(options.metrics)
     named = {model_folder(name).resolve(): name for name in names or [newest_run()]}
     loaded = [
         dataclasses.replace(load_model(name, options.encoder_weights), name=short)
@@ -104,13 +113,16 @@ def evaluate_models(names: Sequence[Name] | None, options: Options, always_repor
                 maps = folder.maps_folder(model.name, source, pairs, dataset, len(loaded) == 1)
             tasks.append(_Task(detector, pairs, source, maps))
 
-    results = Results()
+    style = Style(options.metrics, options.significance, options.examples)
+    style.check([task.pairs for task in tasks])
+    reports = bool(folder) and not options.no_report
+    results, memory = Results(), Memory(folder.path if folder else None, card)
     try:
         for task in tasks:
-            results.append(_run(task, folder, options))
+            results.append(_run(task, folder, memory, options))
     finally:
         if folder and results:  # even if a later set fails, or is interrupted
-            folder.add(results, report=not options.no_report and len(results) == len(tasks))
+            folder.add(results, style if reports and len(results) == len(tasks) else None)
     return results
 
 
@@ -145,13 +157,41 @@ def _test_sets(model: TrainedModel, options: Options) -> list[PairSet]:
     return sets if options.include_trained else [unseen(pairs, model.trained_on) for pairs in sets]
 
 
-def _run(task: _Task, folder: ReportFolder | None, options: Options) -> Result:
-    saving = folder.saving_maps(task.maps) if folder and task.maps else contextlib.nullcontext()
-    with saving as save_map:
-        result = models.evaluate(
-            task.detector, task.pairs, save_map, options.at_input_size, options.metrics
-        )
+def _run(task: _Task, folder: ReportFolder | None, memory: Memory, options: Options) -> Result:
+    detector, pairs, model = task.detector, task.pairs, task.detector.model
+    slot = ascii((task.source, pairs.name, options.at_input_size))
+    state = _state_of(model), stamp_of_set(pairs), pairs.look_alikes
+    if state[0] and not task.maps and (kept := memory.recall(slot, state)):
+        log.info("%s: %s is unchanged, and not scored again.", pairs.name, model.name)
+        result = models.result_of(detector, pairs, *kept, options.at_input_size)
+    else:
+        saving = folder.saving_maps(task.maps) if folder and task.maps else contextlib.nullcontext()
+        with saving as save_map:
+            result = models.evaluate(
+                detector, pairs, save_map, options.at_input_size, options.metrics
+            )
+        result.details.update(cost.size_of(model))
+    if folder and not options.no_report and "images_per_second" not in result.details:
+        result.details["images_per_second"] = cost.images_per_second(detector)
+    memory.keep(slot, state, result.scores, result.details)
+
     if result.details["refined"]:
         log.info("%s: edges were refined. --no-refine scores the network's maps.", result.dataset)
-    details = {"source": task.source} | ({"maps": task.maps} if task.maps else {})
-    return dataclasses.replace(result, details=details | result.details)
+    result = dataclasses.replace(result, details={"source": task.source} | result.details)
+    if folder and task.maps:
+        files = [str(folder.path / task.maps / f"{name}.png") for name in pairs.names]
+        return dataclasses.replace(
+            result, details=result.details | {"maps": task.maps}, files=files
+        )
+    return result
+
+
+def _state_of(model: TrainedModel) -> str | None:
+    """Changes with anything that changes its maps. None if a user's code may have."""
+    config = model.config
+    if not (
+        registry.networks.is_built_in(config.name) and registry.encoders.is_built_in(config.encoder)
+    ):
+        return None
+    weights = [digest(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves(model.variables)]
+    return digest(ascii((config, model.size, model.step, weights)).encode())

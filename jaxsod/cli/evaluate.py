@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_data_dir(parser)
     options.add_salient(parser)
-    options.add_metrics(parser)
+    options.add_report_style(parser)
     parser.add_argument(
         "--out",
         type=options.out_folder,

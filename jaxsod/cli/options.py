@@ -63,14 +63,27 @@ def add_salient(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_metrics(parser: argparse.ArgumentParser) -> None:
+def add_report_style(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--metrics",
         nargs="+",
         action="extend",
         default=[],
         metavar="NAME",
-        help="compute these too, and show them in the table",
+        help="the table's columns; those that are computed only on request are added to the scores",
+    )
+    parser.add_argument(
+        "--significance",
+        action="store_true",
+        help="in the table, mark each lead whose paired interval excludes 0",
+    )
+    parser.add_argument(
+        "--examples",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="IMAGE",
+        help="the images of the grid, by name (default: those on which the methods differ most)",
     )
 
 

@@ -1,24 +1,26 @@
 """`jaxsod score`."""
 
 import argparse
-from pathlib import Path
 
 from jaxsod.cli import options
 from jaxsod.data.catalogue import Catalogue
 from jaxsod.evaluation.folders import score_folders
+from jaxsod.evaluation.memory import Memory
+from jaxsod.evaluation.methods import find_methods
+from jaxsod.metrics import Scorecard
 from jaxsod.parallel import core_count
 from jaxsod.reports.folder import ReportFolder
+from jaxsod.reports.rendering import Style
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--maps",
-        type=Path,
         nargs="+",
         action="extend",
         required=True,
-        metavar="DIR",
-        help="a folder of maps for each method; the others are compared with the first",
+        metavar="[NAME=]DIR",
+        help="for each method, its maps or a folder for each set; the first is the baseline",
     )
     parser.add_argument(
         "--masks",
@@ -30,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_data_dir(parser)
     options.add_salient(parser)
-    options.add_metrics(parser)
+    options.add_report_style(parser)
     parser.add_argument(
         "--salient-in-maps", choices=("white", "black"), help="for maps that seem inverted"
     )
@@ -53,14 +55,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folder = ReportFolder(arguments.out)
-    catalogue = Catalogue(arguments.data_dir, arguments.salient, download=True, masks_suffice=True)
-    results = score_folders(
-        arguments.maps,
-        catalogue.open_each(arguments.masks),
-        arguments.workers,
-        arguments.allow_missing,
-        arguments.salient_in_maps,
-        arguments.metrics,
+    folder, memory = (
+        ReportFolder(arguments.out),
+        Memory(arguments.out, Scorecard(arguments.metrics)),
     )
-    folder.add(results, report=not arguments.no_report)
+    catalogue = Catalogue(arguments.data_dir, arguments.salient, download=True, masks_suffice=True)
+    sets = catalogue.open_each(arguments.masks)
+    style = Style(arguments.metrics, arguments.significance, arguments.examples)
+    style.check(sets)
+    for pairs in sets:
+        pairs.announce()
+    found = find_methods(arguments.maps, sets, arguments.allow_missing, arguments.salient_in_maps)
+    results = score_folders(found, sets, arguments.metrics, arguments.workers, memory)
+    folder.add(results, None if arguments.no_report else style, [maps.method for maps in found])

@@ -90,7 +90,7 @@ BENCHMARKS = {
         "datasets/imgs/pascal",
         "datasets/masks/pascal",
         by_hand="Fetch salObj.zip from http://cbs.ic.gatech.edu/salobj/, or a repack of it",
-        aliases=("salObj",),
+        aliases=("salObj", "PASCAL"),
     ),
     "dut_omron": Benchmark(
         "DUT-OMRON",
@@ -197,6 +197,12 @@ _SPELLINGS = {
     for key, benchmark in BENCHMARKS.items()
     for name in (key, benchmark.title, *benchmark.aliases)
 }
+
+
+def tested(folder_name: str) -> str | None:
+    """Like `named`, for a folder of results. There, "DUTS" can only be its test set."""
+    name = re.sub(r"(test(set|ing)?|te)$", "", squash(folder_name))
+    return named(folder_name) or named(f"{name}te") or named(name)
 
 
 def named(folder_name: str) -> str | None:

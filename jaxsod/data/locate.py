@@ -9,7 +9,7 @@ from jaxsod.data.benchmarks import BENCHMARKS, Benchmark
 from jaxsod.data.layout import Contents
 from jaxsod.errors import UserError, listing
 from jaxsod.files import cache_dir
-from jaxsod.images.folders import is_clutter
+from jaxsod.images.folders import below
 
 _DEPTH = 4  # how far below the data folder a benchmark may lie
 
@@ -67,13 +67,13 @@ def _the_copy(benchmark: Benchmark, copies: list[Contents], masks_suffice: bool)
 
 def _in_folders(key: str, root: Path) -> Iterator[Contents]:
     """Official layouts wherever they lie, and repacks in folders named after the set."""
-    folders = list(_folders(root, _DEPTH))
+    folders = list(below(root, _DEPTH))
     official = [base for base in folders if _is_official(key, base, root)]
     yield from (_read_official(BENCHMARKS[key], base, root) for base in official)
     named = [folder for folder in folders if benchmarks.named(folder.absolute().name) == key]
     for folder in named:
         # A folder called "SOD" is often a collection of all the sets.
-        inside = [child for child in _folders(folder, _DEPTH) if child != folder]
+        inside = [child for child in below(folder, _DEPTH) if child != folder]
         is_wrapper = any(benchmarks.named(child.name) for child in inside)
         masks = [base / BENCHMARKS[key].masks for base in official]
         if not is_wrapper and not any(path.is_relative_to(folder) for path in masks):
@@ -85,7 +85,7 @@ def _in_archives(key: str, root: Path) -> Iterator[Contents]:
         return benchmarks.named(name.partition(".")[0]) == key
 
     shared_archives = BENCHMARKS[key].collections
-    for folder in _folders(root, _DEPTH):
+    for folder in below(root, _DEPTH):
         official = [folder / archive.name for archive in BENCHMARKS[key].archives]
         # Many things are called "images.zip", so look only near the top or under the set's name.
         if official and all(path.is_file() for path in official):
@@ -103,16 +103,6 @@ def _in_archives(key: str, root: Path) -> Iterator[Contents]:
 def _unpacked(key: str, files: list[Path]) -> Iterator[Contents]:
     folder = archives.unpack(files)
     yield from list(_in_folders(key, folder)) or [_read_repack(folder, folder)]
-
-
-def _folders(root: Path, depth: int) -> Iterator[Path]:
-    if root.is_dir() and os.access(root, os.R_OK | os.X_OK):
-        yield root
-        if depth:
-            with os.scandir(root) as entries:
-                names = [e.name for e in entries if e.is_dir() and not is_clutter(e.name)]
-            for name in sorted(names):
-                yield from _folders(root / name, depth - 1)
 
 
 def _is_official(key: str, base: Path, root: Path) -> bool:

@@ -4,35 +4,51 @@ import collections
 import contextlib
 import filecmp
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from jaxsod import images
 from jaxsod.data import benchmarks, catalogue, layout, names
 from jaxsod.data.sets import PairSet
 from jaxsod.errors import UserError, listing
+from jaxsod.images import folders
 from jaxsod.images.evidence import is_inverted, mostly_inverted
 
+_DEPTH = 3  # how far below a method's folder its sets may lie
 _SAMPLE = 12  # maps that speak for the rest of their kind
 
 log = logging.getLogger(__name__)
 
 
-def is_named_after(folder_name: str, pairs: PairSet) -> bool:
-    name = catalogue.short_name(pairs.name).partition(":")[0]
-    key = benchmarks.named(name)
-    return benchmarks.squash(folder_name) == benchmarks.squash(name) or bool(
-        key and benchmarks.named(folder_name) == key
-    )
+def is_named_after(folder: Path, pairs: PairSet) -> bool:
+    theirs, ours = folder.absolute().name, catalogue.short_name(pairs.name).partition(":")[0]
+    key = benchmarks.tested(ours)
+    is_same_benchmark = bool(key) and benchmarks.tested(theirs) == key
+    return is_same_benchmark or benchmarks.squash(theirs) == benchmarks.squash(ours)
 
 
-def folder_for(method: Path, pairs: PairSet) -> Path:
-    """A method's folder may hold one for each set."""
+def is_of_a_set(folder: Path, sets: Sequence[PairSet]) -> bool:
+    is_benchmarks = bool(benchmarks.tested(folder.absolute().name))
+    return is_benchmarks or any(is_named_after(folder, pairs) for pairs in sets)
+
+
+def folder_for(method: Path, pairs: PairSet, sets: Sequence[PairSet]) -> Path | None:
+    """Where a method's maps of one set are. None if it keeps them by set, and lacks this one."""
     if not method.is_dir():
         raise UserError(f"{method} is not a folder of maps.")
-    inner = [p for p in sorted(method.iterdir()) if is_named_after(p.name, pairs) and p.is_dir()]
-    if len(inner) > 1:
-        raise UserError(f"Each of these could hold the maps of {pairs.name}:{listing(inner)}")
-    return inner[0] if inner else method
+    if is_named_after(method, pairs):
+        return method
+    for depth in range(1, _DEPTH + 1):
+        inner = [f for f in folders.below(method, depth) if f != method and is_of_a_set(f, sets)]
+        found = [folder for folder in inner if is_named_after(folder, pairs)]
+        if len(found) > 1:
+            raise UserError(f"Each of these could hold the maps of {pairs.name}:{listing(found)}")
+        # A set's own groups may have such names too.
+        if found or (inner and not any("/" in name for name in pairs.names)):
+            return found[0] if found else None
+    both_are_benchmarks = benchmarks.tested(method.absolute().name) and pairs.source.benchmark
+    is_anothers = both_are_benchmarks or any(is_named_after(method, other) for other in sets)
+    return None if is_anothers else method
 
 
 def find_maps(folder: Path, pairs: PairSet) -> tuple[dict[str, Path], list[Path]]:
@@ -40,7 +56,7 @@ def find_maps(folder: Path, pairs: PairSet) -> tuple[dict[str, Path], list[Path]
     if not (files := layout.list_images(folder)):
         raise UserError(f"{folder} holds no maps: it has no image files.")
     matches = names.match(pairs.source.masks, files)
-    if not matches and not any(map(benchmarks.named, layout.wrapper(files).split("/"))):
+    if not matches:
         files = layout.unwrapped(files)
         matches = names.match(pairs.source.masks, files)
     used = {match.name for each in matches.values() for match in each}

@@ -1,152 +1,133 @@
 """Scoring folders of saliency maps against masks, on all cores."""
 
-import dataclasses
+import collections
 import functools
 import logging
 import multiprocessing
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
+from typing import Any, NamedTuple
 
 import cv2
+import numpy as np
 
 from jaxsod import images, plugins
-from jaxsod.data import catalogue, maps
+from jaxsod.data import catalogue
 from jaxsod.data.sets import PairSet, Source
-from jaxsod.errors import UserError, listing, raise_for_files
-from jaxsod.evaluation.results import Pictures, Result, distinct_names, source_of
-from jaxsod.metrics import Row, Scorecard, summarise
+from jaxsod.errors import UserError, raise_for_files
+from jaxsod.evaluation.memory import Memory, stamp, stamp_of_set
+from jaxsod.evaluation.methods import Maps
+from jaxsod.evaluation.results import Pictures, Result, source_of
+from jaxsod.metrics import Row, Scorecard, Scores, summarise
 from jaxsod.parallel import ordered_map, progress
 
-_CHUNK = 32  # masks in one task
+_CHUNK = 32  # maps in one task
 _MOST_WORKERS = 61 if sys.platform == "win32" else sys.maxsize
 
 log = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
-class Maps:
-    """One method's maps of one set."""
-
-    method: str
-    folder: Path
-    files: dict[str, Path]  # by their masks' names
-    inverted: bool
-
-    def read(self, name: str) -> images.Grey:
-        saliency = images.read_map(self.files[name])
-        return ~saliency if self.inverted else saliency
-
-
 def score_folders(
-    folders: Sequence[Path],
+    found: Sequence[Maps],
     sets: Sequence[PairSet],
+    metrics: Sequence[str],
     workers: int,
-    allow_missing: bool = False,
-    salient_in_maps: str | None = None,
-    metrics: Sequence[str] = (),
+    memory: Memory,
 ) -> list[Result]:
-    """Each method on each set. Whatever can be refused is, before any scoring."""
-    if len({folder.resolve() for folder in folders}) < len(folders):
-        raise UserError("--maps names one folder twice.")
-    Scorecard(metrics)
-    for pairs in sets:
-        pairs.announce()
-    found = [_find(folders, pairs, sets, allow_missing, salient_in_maps) for pairs in sets]
+    """Set by set. It scores only what `memory` lacks."""
     labels = [catalogue.short_name(pairs.name) for pairs in sets]
-    labels = [
-        s if labels.count(s) == 1 else pairs.name for s, pairs in zip(labels, sets, strict=True)
-    ]
-    return [
-        result
-        for pairs, label, methods in zip(sets, labels, found, strict=True)
-        for result in _score(methods, pairs, label, workers, metrics)
-    ]
-
-
-def _find(
-    folders: Sequence[Path],
-    pairs: PairSet,
-    sets: Sequence[PairSet],
-    allow_missing: bool,
-    salient: str | None,
-) -> list[Maps]:
-    def is_for(folder: Path, candidates: Sequence[PairSet]) -> bool:
-        return any(maps.is_named_after(folder.resolve().name, other) for other in candidates)
-
-    # As in --maps DSS/ECSSD DSS/SOD, where each folder is for one set and DSS is the method.
-    folders = [f for f in folders if is_for(f, [pairs]) or not is_for(f, sets)]
-    if not folders:
-        raise UserError(f"None of --maps is for {pairs.name}.")
-    homes = [f.resolve().parent if is_for(f, [pairs]) else f for f in folders]
-    methods = []
-    for method, home in zip(distinct_names(homes), folders, strict=True):
-        folder = maps.folder_for(home, pairs)
-        files, extra = maps.find_maps(folder, pairs)
-        missing = [name for name in pairs.names if name not in files]
-        if missing and not (allow_missing and files):
-            advice = "Pass --allow-missing to score the rest." if files else "Do the names match?"
-            raise UserError(
-                f"{folder} has no map for {len(missing):,} of {len(pairs.names):,} masks:"
-                f"{listing(missing)}\n{advice}"
+    results = []
+    for pairs, label in zip(sets, labels, strict=True):
+        dataset = label if labels.count(label) == 1 else pairs.name
+        methods = [maps for maps in found if maps.set_name == pairs.name]
+        for maps, (scores, details) in zip(
+            methods, _recall_or_score(methods, pairs, metrics, workers, memory), strict=True
+        ):
+            if details["resized"]:
+                log.info(
+                    "%s: %s maps were resized to their masks' size.",
+                    *(maps.method, f"{details['resized']:,}"),
+                )
+            result = Result(
+                maps.method,
+                dataset,
+                scores,
+                list(maps.files),
+                pairs.full_size,
+                functools.partial(_pictures, maps, pairs.source),
+                details,
+                list(maps.files.values()),
             )
-        if missing:
-            log.warning("Partial result. %s has no map for:%s", folder, listing(missing, most=10))
-        if extra:
-            log.warning(
-                "%s has %d maps with no mask in %s:%s",
-                *(folder, len(extra), pairs.name, listing(extra, most=5)),
-            )
-        if not salient:
-            maps.check_not_inverted(list(files.values()))
-        methods.append(Maps(method, folder, files, inverted=salient == "black"))
-    return methods
+            results.append(result)
+    return results
 
 
-def _score(
-    methods: list[Maps], pairs: PairSet, dataset: str, workers: int, metrics: Sequence[str]
-) -> Iterator[Result]:
-    names = [name for name in pairs.names if any(name in method.files for method in methods)]
-    resized, problems = [0] * len(methods), []
-
-    def rows() -> Iterator[list[Row | None]]:
-        outcomes = _run((names, methods, pairs.source, metrics), workers)
-        for outcome in progress(outcomes, f"Scoring {dataset}", len(names)):
-            if isinstance(outcome, str):
-                problems.append(outcome)
-                continue
-            for i in outcome[1]:
-                resized[i] += 1
-            yield outcome[0]
-        raise_for_files(problems)
-
-    def pictures(method: Maps, index: int) -> Pictures:
-        name = list(method.files)[index]
-        photo = pairs.source.photos.get(name)
-        pixels = images.read_photo(photo).visible() if photo else None
-        return pixels, pairs.source.read_mask(name), method.read(name)
-
-    all_scores = summarise(rows(), len(names), Scorecard(metrics))
-    for method, scores, count in zip(methods, all_scores, resized, strict=True):
-        if count:
-            log.info("%s: %s maps were resized to their masks' size.", method.method, f"{count:,}")
-        details = {"source": source_of(method.folder, pairs.source.folder), "resized": count}
-        show = functools.partial(pictures, method)
-        yield Result(
-            method.method, dataset, scores, list(method.files), pairs.full_size, show, details
+def _recall_or_score(
+    methods: list[Maps], pairs: PairSet, metrics: Sequence[str], workers: int, memory: Memory
+) -> list[tuple[Scores, dict[str, Any]]]:
+    truth = stamp_of_set(pairs)
+    sources = [source_of(maps.folder, pairs.source.folder) for maps in methods]
+    states = [(truth, stamp(maps.files.values()), maps.inverted) for maps in methods]
+    known = {i: kept for i in range(len(methods)) if (kept := memory.recall(sources[i], states[i]))}
+    if known:
+        log.info(
+            "%s: unchanged, and not scored again: %s.",
+            pairs.name,
+            ", ".join(methods[i].method for i in known),
         )
 
+    groups = collections.defaultdict(list)  # methods with the same images share each mask's work
+    for i, maps in enumerate(methods):
+        if i not in known:
+            groups[tuple(maps.files)].append(i)
+    for names, group in groups.items():
+        job = _Job(list(names), [methods[i] for i in group], pairs.source, metrics)
+        for i, (scores, resized) in zip(group, _score(job, pairs.name, workers), strict=True):
+            details = {"source": sources[i], "resized": resized}
+            known[i] = scores, details | ({"inverted": True} if methods[i].inverted else {})
+            memory.keep(sources[i], states[i], *known[i])
+    return [known[i] for i in range(len(methods))]
 
-_Job = tuple[list[str], list[Maps], Source, Sequence[str]]
-_Outcome = tuple[list[Row | None], list[int]] | str  # rows and the methods resized, or a problem
+
+def _pictures(maps: Maps, source: Source, index: int) -> Pictures:
+    name = list(maps.files)[index]
+    photo = images.read_photo(source.photos[name]).visible() if name in source.photos else None
+    return photo, source.read_mask(name), maps.read(name)
+
+
+class _Job(NamedTuple):
+    names: list[str]
+    methods: list[Maps]
+    source: Source
+    metrics: Sequence[str]
+
+
+_Outcome = tuple[list[Row], list[bool]] | str  # rows and whether each map was resized, or a problem
 _job: _Job  # a worker's copy, handed over once
 
 
+def _score(job: _Job, title: str, workers: int) -> Iterable[tuple[Scores, int]]:
+    """Each method's scores, and how many of its maps were resized."""
+    resized, problems = np.zeros(len(job.methods), int), []
+
+    def rows() -> Iterator[list[Row]]:
+        for outcome in progress(_run(job, workers), f"Scoring {title}", len(job.names)):
+            if isinstance(outcome, str):
+                problems.append(outcome)
+            else:
+                resized[outcome[1]] += 1
+                yield outcome[0]
+        raise_for_files(problems)
+
+    scores = summarise(rows(), len(job.names), Scorecard(job.metrics))
+    return zip(scores, resized.tolist(), strict=True)
+
+
 def _run(job: _Job, workers: int) -> Iterator[_Outcome]:
-    count = len(job[0])
-    size = min(_CHUNK, max(count // (4 * workers), 1))
+    count = len(job.names)
+    size = max(min(_CHUNK // len(job.methods), count // (4 * workers)), 1)
     chunks = [slice(start, start + size) for start in range(0, count, size)]
     # Forking is quickest, but not safe in a program that has JAX's threads running.
     context = multiprocessing.get_context("spawn" if "jax" in sys.modules else None)
@@ -174,9 +155,7 @@ def _score_chunk(chunk: slice) -> list[_Outcome]:
 def _score_mask(name: str, methods: list[Maps], source: Source, card: Scorecard) -> _Outcome:
     try:
         mask = source.read_mask(name)
-        read = {i: method.read(name) for i, method in enumerate(methods) if name in method.files}
+        maps = [method.read(name) for method in methods]
     except UserError as error:
         return str(error)
-    rows = dict(zip(read, card.score(list(read.values()), mask), strict=True))
-    resized = [i for i, saliency in read.items() if saliency.shape != mask.shape]
-    return [rows.get(i) for i in range(len(methods))], resized
+    return card.score(maps, mask), [saliency.shape != mask.shape for saliency in maps]

@@ -1,6 +1,7 @@
 """Running a detector over a set and scoring its maps, for `evaluate` and for validation."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from jaxsod.data.sets import PairSet
 from jaxsod.evaluation.results import Pictures, Result
 from jaxsod.images import Grey, Photo, Rgb
 from jaxsod.inference.detector import Coarse, Detector
-from jaxsod.metrics import Row, Scorecard, summarise
+from jaxsod.metrics import Row, Scorecard, Scores, summarise
 from jaxsod.parallel import progress, thread_map
 
 
@@ -24,16 +25,10 @@ def evaluate(
 
     `at_input_size` first resizes each photo and mask to the square that the network sees.
     """
-    losses, refined, size, card = [], [], detector.model.size, Scorecard(metrics)
-
-    def read_pair(name: str) -> tuple[Photo, Grey]:
-        photo, mask = pairs.source.read(name)
-        if at_input_size:
-            return Photo(detector.network_input(photo)), images.resize(mask, size, size)
-        return photo, mask
+    losses, refined, card = [], [], Scorecard(metrics)
 
     def read(name: str) -> tuple[tuple[str, Photo, Grey], Rgb]:
-        photo, mask = read_pair(name)
+        photo, mask = _read(detector, pairs, name, at_input_size)
         return (name, photo, mask), detector.network_input(photo)
 
     def score(result: tuple[tuple[str, Photo, Grey], Coarse]) -> tuple[list[Row], float]:
@@ -52,10 +47,6 @@ def evaluate(
             losses.append(loss)
             yield row
 
-    def pictures(index: int) -> Pictures:
-        photo, mask = read_pair(pairs.names[index])
-        return photo.visible(), mask, images.quantise(detector.mask(photo, detector.logits(photo)))
-
     (scores,) = summarise(rows(), len(pairs.names), card)
     details = {
         "step": detector.model.step,
@@ -63,11 +54,28 @@ def evaluate(
         "refined": any(refined),
         "look_alikes": pairs.look_alikes,
     }
-    dataset = label(pairs, size if at_input_size else None)
-    return Result(
-        detector.model.name, dataset, scores, pairs.names, pairs.full_size, pictures, details
-    )
+    return result_of(detector, pairs, scores, details, at_input_size)
+
+
+def result_of(
+    detector: Detector, pairs: PairSet, scores: Scores, details: dict[str, Any], at_input_size: bool
+) -> Result:
+    def pictures(index: int) -> Pictures:
+        photo, mask = _read(detector, pairs, pairs.names[index], at_input_size)
+        return photo.visible(), mask, images.quantise(detector.mask(photo, detector.logits(photo)))
+
+    model = detector.model
+    dataset = label(pairs, model.size if at_input_size else None)
+    return Result(model.name, dataset, scores, pairs.names, pairs.full_size, pictures, details)
 
 
 def label(pairs: PairSet, size: int | None) -> str:
     return f"{pairs.name} at {size}×{size}" if size else pairs.name
+
+
+def _read(detector: Detector, pairs: PairSet, name: str, at_input_size: bool) -> tuple[Photo, Grey]:
+    photo, mask = pairs.source.read(name)
+    if at_input_size:
+        pixels = detector.network_input(photo)
+        return Photo(pixels), images.resize(mask, *pixels.shape[:2])
+    return photo, mask

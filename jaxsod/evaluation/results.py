@@ -25,6 +25,7 @@ class Result:
     full_size: int  # of the complete set
     pictures: Callable[[int], Pictures] = dataclasses.field(repr=False)  # by position in `names`
     details: dict[str, Any] = dataclasses.field(default_factory=dict)  # more for scores.json
+    files: Sequence[str] = dataclasses.field(default=(), repr=False)  # its maps, if they are saved
 
     def __getitem__(self, metric: str) -> float:
         return self.scores[metric]

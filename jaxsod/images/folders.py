@@ -31,6 +31,17 @@ def walk(folder: Path, skip: Path | None = None) -> Iterator[tuple[str, Path]]:
         yield from ((prefix + name, here / name) for name in sorted(names) if not is_clutter(name))
 
 
+def below(root: Path, depth: int) -> Iterator[Path]:
+    """`root` and the folders down to `depth` levels in it, as far as they can be read."""
+    if root.is_dir() and os.access(root, os.R_OK | os.X_OK):
+        yield root
+        if depth:
+            with os.scandir(root) as entries:
+                names = [e.name for e in entries if e.is_dir() and not is_clutter(e.name)]
+            for name in sorted(names):
+                yield from below(root / name, depth - 1)
+
+
 def has_image_extension(name: str) -> bool:
     extension = name[name.rfind(".") :].lower()
     return extension in _USUAL or extension in _extensions()  # the latter loads every codec

@@ -12,6 +12,8 @@ from jaxsod.metrics.thresholds import Tally
 
 Shared = TypeVar("Shared")
 
+_ABOVE_HALF = np.nextafter(0.5, 1)
+
 
 class Mask:
     """One mask and each method's map of it. What depends only on the mask is worked out once."""
@@ -51,7 +53,7 @@ class Comparison:
         # Levels rise with the value, so each threshold marks all values from some first one up.
         first = np.append(
             (levels * 255).astype(np.uint8).searchsorted(np.arange(256)),
-            levels.searchsorted([min(adaptive, 1), 0.5]),
+            levels.searchsorted([min(adaptive, 1), 0.5, _ABOVE_HALF]),
         )
         at_least = np.zeros((2, 257))
         sides[:, ::-1].cumsum(axis=1, out=at_least[:, 255::-1])
@@ -62,6 +64,10 @@ class Comparison:
         """The map, filling [0, 1] unless it is constant."""
         return self.counts.levels[self.map]
 
+    def binary(self) -> Pixels:
+        """1 where the stretched map is above a half."""
+        return cv2.LUT(self.map, (self.counts.levels > 0.5).view(np.uint8))
+
     def curve(self, name: str) -> Float[np.ndarray, " threshold=256"]:
         return self._tally[name][:256]
 
@@ -71,3 +77,6 @@ class Comparison:
 
     def at_half(self, name: str) -> float:
         return self._tally[name][257]
+
+    def above_half(self, name: str) -> float:
+        return self._tally[name][258]

@@ -32,6 +32,14 @@ def quadrants(foreground: Pixels) -> list[Window]:
     return list(itertools.product(cuts[0], cuts[1]))
 
 
+def bounds(pixels: Pixels, margin: int) -> Window:
+    left, top, width, height = cv2.boundingRect(pixels)
+    return (
+        slice(max(top - margin, 0), top + height + margin),
+        slice(max(left - margin, 0), left + width + margin),
+    )
+
+
 def count(saliency: Pixels, foreground: Pixels, parts: list[Window]) -> Counts:
     pixels = np.zeros((4, 2, 256))
     for tally, part in zip(pixels, parts, strict=True):

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from jaxsod.metrics.image import Row, Scorecard
 from jaxsod.parallel import batched
@@ -20,9 +20,9 @@ class Scores:
     """One method's scores on one set. `scores["mae"]` is `scores.metrics["mae"]`."""
 
     metrics: dict[str, float]
+    images: int
     curves: dict[str, Float[np.ndarray, " threshold=256"]] = dataclasses.field(repr=False)
     per_image: dict[str, Float[np.ndarray, " images"]] = dataclasses.field(repr=False)
-    scored: Bool[np.ndarray, " masks"] = dataclasses.field(repr=False)  # which masks had a map
     resampled: dict[str, Float[np.ndarray, " resamples"]] = dataclasses.field(repr=False)
 
     def __getitem__(self, metric: str) -> float:
@@ -34,68 +34,57 @@ class Scores:
         rows = "".join(row.format(m, self[m], *self.interval(m)) for m in self.metrics)
         return f"<table><tr><th>{self.images:,} images<th>score<th>95% interval</tr>{rows}</table>"
 
-    @property
-    def images(self) -> int:
-        return int(self.scored.sum())
-
     def interval(self, metric: str) -> Interval:
         """The 95% percentile bootstrap interval, over images."""
-        return _interval(self.resampled[metric])
+        return interval(self.resampled[metric])
 
     def difference(self, other: "Scores", metric: str) -> tuple[float, Interval]:
         """This score minus `other`'s on the same images, with its paired 95% interval."""
-        if not np.array_equal(self.scored, other.scored):
+        if self.images != other.images:
             raise ValueError("A paired difference needs scores of the same images.")
         paired = self.resampled[metric] - other.resampled[metric]
-        return self[metric] - other[metric], _interval(paired)
+        return self[metric] - other[metric], interval(paired)
 
 
-def summarise(rows: Iterable[Sequence[Row | None]], count: int, card: Scorecard) -> list[Scores]:
-    """The scores of each method. `rows` has, for each of `count` masks, a row or None per method.
+def summarise(rows: Iterable[Sequence[Row]], count: int, card: Scorecard) -> list[Scores]:
+    """The scores of each method. `rows` has, for each of `count` masks, a row for each method.
 
     Memory does not grow with the curves of every image: the resamples are summed block by block.
     """
     rng, undrawn, left = np.random.default_rng(0), np.full(RESAMPLES, count), count
-    scalars, present, absent = [], [], np.zeros(card.row_length)
-    totals = resampled = draws = np.zeros(())
+    totals: list[np.ndarray] = []
+    resampled: list[np.ndarray] = []
+    scalars = []
     for block in batched(rows, _BLOCK):
-        has_map = np.array([[row is not None for row in image] for image in block])
-        values = np.array([[absent if row is None else row for row in image] for image in block])
-
         # How many of each resample's draws land in this block, and then on which of its images.
         here = rng.binomial(undrawn, len(block) / left)
         undrawn, left = undrawn - here, left - len(block)
         cells = np.repeat(np.arange(RESAMPLES) * len(block), here)
         cells += rng.integers(len(block), size=len(cells))
         weights = np.bincount(cells, minlength=RESAMPLES * len(block)).astype(np.float32)
-        weights = weights.reshape(RESAMPLES, -1)
 
-        totals = totals + values.sum(axis=0)
-        resampled = resampled + weights @ values.swapaxes(0, 1).astype(np.float32)
-        draws = draws + weights @ has_map
-        present.append(has_map)
-        scalars.append(card.values(values, of_images=True))
+        by_method = [np.array(method) for method in zip(*block, strict=True)]
+        totals = totals or [np.zeros(card.row_length) for _ in by_method]
+        resampled = resampled or [np.zeros((RESAMPLES, card.row_length)) for _ in by_method]
+        for values, total, samples in zip(by_method, totals, resampled, strict=True):
+            total += values.sum(axis=0)
+            samples += weights.reshape(RESAMPLES, -1) @ values.astype(np.float32)
+        scalars.append([card.values(values, of_images=True) for values in by_method])
 
-    scored, results = np.concatenate(present), []
-    for i, mine in enumerate(scored.T):
-        mean = totals[i] / mine.sum()
-        with np.errstate(invalid="ignore"):  # a resample may miss all of a partial method's images
-            samples = card.values(resampled[i] / draws[:, i, None])
-        results.append(
-            Scores(
-                metrics={name: float(value) for name, value in card.values(mean).items()},
-                curves=card.curves(mean),
-                per_image={
-                    name: np.concatenate([block[name][:, i] for block in scalars])[mine]
-                    for name in scalars[0]
-                },
-                scored=mine,
-                resampled=samples,
-            )
+    return [
+        Scores(
+            metrics={name: float(value) for name, value in card.values(total / count).items()},
+            images=count,
+            curves=card.curves(total / count),
+            per_image={name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]},
+            resampled=card.values(samples / count),
         )
-    return results
+        for total, samples, blocks in zip(
+            totals, resampled, zip(*scalars, strict=True), strict=True
+        )
+    ]
 
 
-def _interval(samples: np.ndarray) -> Interval:
-    low, high = np.percentile(samples[~np.isnan(samples)], [2.5, 97.5])
+def interval(samples: np.ndarray) -> Interval:
+    low, high = np.percentile(samples, [2.5, 97.5])
     return float(low), float(high)

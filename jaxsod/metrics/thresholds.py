@@ -57,5 +57,8 @@ MEASURES: dict[str, Callable[[Tally], Values]] = {
     "f": lambda t: f_measure(t["precision"], t["recall"]),
     "e": _e_measure,
     "iou": lambda t: t.hits / np.maximum(t.positives + t.false_alarms, 1),
+    "dice": lambda t: 2 * t.hits / np.maximum(t.positives + t.marked, 1),
+    "specificity": lambda t: (t.area - t.positives - t.false_alarms) / max(t.area - t.positives, 1),
+    "balanced_error": lambda t: 1 - (t["recall"] + t["specificity"]) / 2,
     "error": lambda t: (t.false_alarms + t.positives - t.hits) / t.area,
 }

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from jaxsod.metrics.comparison import Mask
-from jaxsod.metrics.counts import Pixels, Window
+from jaxsod.metrics.counts import Pixels, bounds
 from jaxsod.metrics.thresholds import EPSILON
 
 _REACH = 3  # of the 7×7 Gaussian
@@ -39,18 +39,18 @@ def weighted_f(mask: Mask) -> list[float]:
     cv2.ipp.setUseIPP(False)  # for this thread: Intel's distance transform is the slower one
 
     # Distances matter only near the object, and only as far as some map marks anything.
-    near = _bounds(foreground, _FAR)
+    near = bounds(foreground, _FAR)
     marked = foreground[near]
     for saliency, counted in zip(maps, counts, strict=True):
         floor = counted.lowest if counted.levels[counted.lowest] == 0 else -1
         marked = marked | (saliency[near] > floor).view(np.uint8)
-    active = _bounds(marked, _REACH)
+    active = bounds(marked, _REACH)
     inside = foreground[near][active]
     distance = cv2.distanceTransform(inside ^ 1, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     closeness = np.exp2(distance * np.float32(-1 / 5))
     closeness -= inside  # 1 at distance 0
 
-    box = _bounds(inside, _REACH)
+    box = bounds(inside, _REACH)
     band, nearest = _nearest_foreground(inside[box], distance[box])
 
     scores = []
@@ -72,14 +72,6 @@ def _total(values: np.ndarray, weights: np.ndarray) -> float:
     """Overwrites `values`. OpenCV's sums are not used, as they vary with the memory address."""
     values *= weights
     return float(values.sum(axis=1).sum(dtype=np.float64))
-
-
-def _bounds(pixels: Pixels, margin: int) -> Window:
-    left, top, width, height = cv2.boundingRect(pixels)
-    return (
-        slice(max(top - margin, 0), top + height + margin),
-        slice(max(left - margin, 0), left + width + margin),
-    )
 
 
 def _nearest_foreground(foreground: Pixels, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

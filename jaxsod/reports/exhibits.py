@@ -1,6 +1,7 @@
 """What a report shows of one result besides its record, in a form that can be stored as JSON."""
 
 import base64
+from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
@@ -16,6 +17,8 @@ class Exhibit(TypedDict):
     curves: dict[str, list[float]]
     names: list[str]
     per_image: dict[str, list[float]]
+    resampled: dict[str, list[float]]
+    files: list[str]
     gallery: dict[str, list[dict[str, Any]]]
 
 
@@ -28,6 +31,8 @@ def of(result: Result) -> Exhibit:
         curves={name: curve.tolist() for name, curve in scores.curves.items()},
         names=list(result.names),
         per_image={name: values.round(8).tolist() for name, values in scores.per_image.items()},
+        resampled={name: values.round(8).tolist() for name, values in scores.resampled.items()},
+        files=[str(Path.cwd() / file) for file in result.files],
         gallery={
             title: [_entry(result, i) for i in chosen] for title, chosen in picks.items() if chosen
         },

@@ -17,12 +17,14 @@ from jaxsod.evaluation.results import Record, Result
 from jaxsod.files import check_writable, digest, write_text
 from jaxsod.outputs import OutputFolder
 from jaxsod.reports import exhibits, tables
-from jaxsod.reports.exhibits import Exhibit
+from jaxsod.reports.entries import Entries, Entry
+from jaxsod.reports.rendering import Style, render
 
 _FILES = (
     *("per_image.csv", "table.md", "table.tex", "report.html"),
     *(f"{curve}_curve.{kind}" for curve in ("pr", "f", "e") for kind in ("png", "pdf")),
 )
+_MOST_PRINTED = 40  # rows of differences. The page and scores.json have them all
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +35,19 @@ class ReportFolder:
     def __init__(self, path: Path) -> None:
         """Refuses now what could not be saved after the work."""
         check_writable(path)
+        self.path = path
         self._scores, self._files = path / "scores.json", OutputFolder(path)
         self._claimed: set[str] = set()
         if any("source" not in record for record in self._records()):
             self._files.adopt(_FILES, last="report.html")
 
-    def add(self, results: Sequence[Result], report: bool = True) -> None:
-        """Prints their table and updates scores.json, and with `report` everything else."""
+    def add(
+        self, results: Sequence[Result], style: Style | None, methods: Sequence[str] = ()
+    ) -> None:
+        """Prints their table and updates scores.json, and with a `style` everything else.
+
+        `methods` gives the order of the rows, if that is not the order of the results.
+        """
         with self._locked():
             earlier = self._records()
             results = [dataclasses.replace(r, method=_free_name(r, earlier)) for r in results]
@@ -49,16 +57,16 @@ class ReportFolder:
             write_text(self._scores, json.dumps(new + kept, indent=2) + "\n")
 
             log.info("\n%s\n", tables.as_text(tables.score_table(new)))
-            if (differences := tables.difference_table(new)).rows:
+            if 0 < len((differences := tables.difference_table(new)).rows) <= _MOST_PRINTED:
                 log.info("%s\n", tables.as_text(differences))
                 log.info("* marks the best score, and a difference whose interval excludes 0.")
             log.info("Scores: %s%s", self._scores, f", with {len(kept)} from before" * bool(kept))
-            if report:
-                for record, result in zip(new, results, strict=True):
-                    write_text(self._exhibit_file(record), json.dumps(exhibits.of(result)))
-                self._render(new + kept)
-            elif (self._files.path / "report.html").exists():
-                log.warning("The other files in %s are from an earlier report.", self._files.path)
+            if style:
+                self._render(
+                    [*zip(new, results, strict=True), *((r, None) for r in kept)], style, methods
+                )
+            elif (self.path / "report.html").exists():
+                log.warning("The other files in %s are from an earlier report.", self.path)
 
     def maps_folder(
         self, method: str, source: str, pairs: PairSet, dataset: str, alone: bool
@@ -77,7 +85,7 @@ class ReportFolder:
         folder = next(f for f in itertools.chain(candidates, numbered) if f not in taken)
         self._claimed.add(folder)
         files = [f"{folder}/{name}.png" for name in pairs.names]
-        if theirs := [self._files.path / file for file in files if not self._files.is_free(file)]:
+        if theirs := [self.path / file for file in files if not self._files.is_free(file)]:
             raise UserError(
                 "The maps would replace these files, which are not as jaxsod wrote them. Move "
                 f"them, or give another --out:{listing(theirs, most=5)}"
@@ -109,27 +117,36 @@ class ReportFolder:
             "--out."
         )
 
-    def _render(self, records: list[Record]) -> None:
-        # Matplotlib takes as long to import as a small set takes to score.
-        from jaxsod.reports.page import render_page
-        from jaxsod.reports.plots import draw_curves
-
-        files = {self._exhibit_file(record): record for record in records}
-        for stale in set((self._files.private / "exhibits").iterdir()) - files.keys():
+    def _render(
+        self, results: list[tuple[Record, Result | None]], style: Style, methods: Sequence[str]
+    ) -> None:
+        entries, files = [], set()
+        for record, result in results:
+            files.add(file := self._exhibit_file(record))
+            if result:
+                write_text(file, json.dumps(exhibits.of(result)))
+            entries.append(
+                Entry(record, json.loads(file.read_bytes()) if file.exists() else None, result)
+            )
+        for stale in set((self._files.private / "exhibits").iterdir()) - files:
             stale.unlink()
-        shown: list[tuple[Record, Exhibit]] = [
-            (record, json.loads(file.read_bytes()))
-            for file, record in files.items()
-            if file.exists()
-        ]
-        table, plots = tables.score_table(records), draw_curves(shown)
-        self._files.write("per_image.csv", tables.per_image_csv(shown))
-        self._files.write("table.md", tables.as_markdown(table))
-        self._files.write("table.tex", tables.as_latex(table))
-        for name, content in plots.items():
-            self._files.write(name, content)
-        page = self._files.write("report.html", render_page(records, shown, plots))
-        log.info("Report, with curves and pictures: %s", page)
+        ordered = Entries(
+            entries, self._order("method", entries, methods), self._order("dataset", entries)
+        )
+        for name, content in render(ordered, style):
+            written = self._files.write(name, content)
+        log.info("Report, with the table, curves and pictures: %s", written)
+
+    def _order(self, key: str, entries: list[Entry], given: Sequence[str] = ()) -> list[str]:
+        """That of this command if it names them all. Otherwise, its additions come last."""
+        file = self._files.private / f"{key}s.json"
+        earlier = json.loads(file.read_bytes()) if file.exists() else []
+        named = list(dict.fromkeys(entry.record[key] for entry in entries if entry.result))
+        named = list(dict.fromkeys(name for name in (*given, *named) if name in named))
+        others = [entry.record[key] for entry in entries if entry.record[key] not in named]
+        order = [name for name in dict.fromkeys(earlier + others + named) if name in others + named]
+        write_text(file, json.dumps(order if others else named))
+        return order if others else named
 
     def _exhibit_file(self, record: Record) -> Path:
         """Named by the record's content, so that it is never shown beside other scores."""
@@ -141,7 +158,7 @@ class ReportFolder:
         """Two commands may finish at once."""
         import filelock  # slow to import
 
-        lock = self._files.path / ".scores.lock"
+        lock = self.path / ".scores.lock"
         lock.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(lock):
             try:

@@ -1,30 +1,17 @@
-"""Tables of results, and their forms as text, Markdown, LaTeX and CSV."""
+"""Tables with a row for each result, and their forms as text, Markdown, HTML and LaTeX."""
 
-import csv
 import dataclasses
 import html
-import io
-import re
 from collections.abc import Callable, Sequence
 
 from jaxsod import registry
 from jaxsod.data.sets import count_label
 from jaxsod.evaluation.results import Record
 from jaxsod.metrics import METRICS
-from jaxsod.reports.exhibits import Exhibit
+from jaxsod.metrics.metric import named
+from jaxsod.reports import escaping
 
 HEADLINE = ("max_f_of_mean_pr", "max_f", "adaptive_f", "weighted_f", "mae", "s_measure", "max_e")
-
-_LATEX_COMMANDS = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after the line break `\\`, these two would be read as its options
-    "*": "{*}",
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,8 +33,9 @@ def count(record: Record) -> str:
 
 def columns(records: Sequence[Record]) -> list[str]:
     """The headline metrics, and any that were asked for or that the user registered."""
-    scored = {metric for record in records for metric in record["intervals"]}
-    return [*HEADLINE, *(m for m in registry.metrics if m in scored and m not in METRICS)]
+    scored = dict.fromkeys(metric for record in records for metric in record["intervals"])
+    known = [metric for metric in scored if metric.partition(":")[0] in registry.metrics]
+    return [*HEADLINE, *(metric for metric in known if metric not in METRICS)]
 
 
 def score_table(records: Sequence[Record], metrics: Sequence[str] = ()) -> Table:
@@ -58,7 +46,7 @@ def score_table(records: Sequence[Record], metrics: Sequence[str] = ()) -> Table
         for record in group:
             row = [Cell(record["method"]), Cell(dataset), Cell(count(record))]
             for metric in metrics:
-                choose = max if registry.metrics[metric].higher_is_better else min
+                choose = max if named(metric).higher_is_better else min
                 best = choose((r[metric] for r in group if metric in r), default=0)
                 text = f"{record[metric]:.4f}" if metric in record else "–"
                 row.append(Cell(text, len(group) > 1 and text == f"{best:.4f}"))
@@ -93,7 +81,7 @@ def difference_table(records: Sequence[Record]) -> Table:
 
 def _lines(table: Table, escape: Callable[[str], str], mark: str) -> list[list[str]]:
     def render(cell: Cell) -> str:
-        text = escape("".join(c if c.isprintable() else "?" for c in cell.text))
+        text = escape(escaping.printable(cell.text))
         return mark.format(text) if cell.marked else text
 
     return [[render(cell) for cell in row] for row in (map(Cell, table.header), *table.rows)]
@@ -112,11 +100,7 @@ def as_text(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        # Between letters an underscore is already plain text.
-        return re.sub(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-    header, *rows = _lines(table, escape, "**{}**")
+    header, *rows = _lines(table, escaping.markdown, "**{}**")
     rule = ["---" if i < table.labels else "--:" for i in range(len(header))]
     return "".join(f"| {' | '.join(line)} |\n" for line in (header, rule, *rows))
 
@@ -129,27 +113,9 @@ def as_html(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    def escape(text: str) -> str:
-        return "".join(_LATEX_COMMANDS.get(c, f"\\{c}" if c in "&%$#_{}" else c) for c in text)
-
-    header, *rows = (" & ".join(line) + r" \\" for line in _lines(table, escape, r"\textbf{{{}}}"))
+    header, *rows = (
+        " & ".join(line) + r" \\" for line in _lines(table, escaping.latex, r"\textbf{{{}}}")
+    )
     alignment = "l" * table.labels + "r" * (len(table.header) - table.labels)
     lines = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
     return "\n".join([*lines, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def per_image_csv(shown: Sequence[tuple[Record, Exhibit]]) -> str:
-    def as_plain_text(text: str) -> str:
-        """A spreadsheet would run a cell that starts like a formula."""
-        return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    metrics = list(dict.fromkeys(m for _, exhibit in shown for m in exhibit["per_image"]))
-    writer.writerow(["method", "dataset", "image", *metrics])
-    for record, exhibit in shown:
-        scores = [exhibit["per_image"].get(metric) for metric in metrics]
-        for i, name in enumerate(exhibit["names"]):
-            labels = map(as_plain_text, (record["method"], record["dataset"], name))
-            writer.writerow([*labels, *(f"{s[i]:.8f}" if s else "" for s in scores)])
-    return buffer.getvalue()

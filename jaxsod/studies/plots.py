@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jaxsod.reports.plots import figure_files, line_style, printable
+from jaxsod.reports.escaping import printable
+from jaxsod.reports.plots import figure_files, line_style
 
 Outcomes = dict[str, list[dict[str, Any]]]
 Line = tuple[list[float], list[float]]

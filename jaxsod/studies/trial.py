@@ -14,6 +14,7 @@ from jaxsod.data.sets import PairSet, joined
 from jaxsod.errors import DivergedError
 from jaxsod.evaluation.models import evaluate
 from jaxsod.evaluation.results import source_of
+from jaxsod.inference import cost
 from jaxsod.inference.detector import Detector
 from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.formats import read_json, write_json
@@ -101,7 +102,9 @@ def _score(outcome: Outcome, folder: Path, sets: dict[str, PairSet], are_tests: 
         if earlier := outcome["scores"].get(name):
             outcome.setdefault("superseded", []).append(earlier)
         source = source_of(folder, detector.refine, False)
-        outcome["scores"][name] = {"source": source} | result.record()
+        outcome["scores"][name] = (
+            {"source": source} | result.record() | cost.size_of(detector.model)
+        )
         curves = result.scores.curves
         outcome["curves"][name] = {key: curves[key].tolist() for key in ("recall", "precision")}
         if are_tests:

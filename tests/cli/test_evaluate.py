@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -87,7 +88,7 @@ def test_results_accumulate_and_only_ours_are_replaced(jaxsod, trained_run):
         "edited",
     ]
     assert sorted(p.stem for p in Path("paper/maps/a").iterdir()) == ["00021", "00022", "figure"]
-    assert Path("paper/table.jaxsod.tex").read_text().count("tiny &") == 2
+    assert Path("paper/table.jaxsod.tex").read_text().count(r"\multicolumn") == 2
     assert len(Path("paper/per_image.csv").read_text().splitlines()) == 1 + 2 + 2
 
     Path("paper/maps/b/00030.png").write_text("retouched")
@@ -105,6 +106,40 @@ def test_several_models_and_models_of_one_name_each_get_a_row(jaxsod, trained_ru
         jaxsod("evaluate", "--model", model, "--out", "out", *options)
     found = [(entry["method"], entry["maps"]) for entry in scores("out")]
     assert found == [("run (2)", "maps/run/unseen"), ("run", "maps/unseen")]
+
+
+def test_a_models_cost_is_in_the_table_and_it_is_scored_again_only_if_it_changed(
+    jaxsod, trained_run
+):
+    shutil.copytree(trained_run, "run")
+    command = (
+        "evaluate",
+        "--out",
+        "out",
+        "--model",
+        Path(__file__).parents[1] / "fixtures/format-2/export-sdcnet",
+    )
+    write_scenes(Path("mine"), range(500, 503))
+    jaxsod(*command, "--data", "mine")
+    (first,) = scores("out")
+    printed = jaxsod(*command, "run", "--data", "mine")
+    assert "export-sdcnet is unchanged" in printed
+    assert scores("out")[0] == first
+
+    tiny = scores("out")[1]
+    convolutions = {(8, 3 * 3 * 3 * 4), (4, 4 * 4), (2, 4)}  # each map's side, and the weights
+    assert tiny["parameters"] == sum(weights for _, weights in convolutions) + 4 * 4 + 1
+    assert tiny["flops"] > sum(2 * (side - 1) ** 2 * weights for side, weights in convolutions)
+    row = list(csv.DictReader(Path("out/table.csv").read_text().splitlines()))[1]
+    assert (float(row["Params (M)"]), float(row["GFLOPs"])) == (
+        tiny["parameters"] / 1e6,
+        tiny["flops"] / 1e9,
+    )
+    assert float(row["Images/s"]) == tiny["images_per_second"] > 0
+
+    images.write_png(Path("mine/masks/00500.png"), np.flipud(scene(500)[1]))
+    assert "unchanged" not in jaxsod(*command, "--data", "mine", "--no-report")
+    assert scores("out")[0]["mae"] != first["mae"]
 
 
 def test_a_read_only_run_is_refused_before_any_work(jaxsod, trained_run, monkeypatch):

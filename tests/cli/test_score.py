@@ -100,10 +100,9 @@ def test_the_report_keeps_names_as_text(jaxsod, pairs):
         assert images.read_photo(report / f"{curve}_curve.png").pixels.std() > 0
         assert (report / f"{curve}_curve.pdf").read_bytes().startswith(b"%PDF")
     latex, markdown = (report / "table.tex").read_text(), (report / "table.md").read_text()
-    assert r"=\textless{}b\textgreater{}R\&D\_50\%\textbar{}\$x\textasciicircum{} & pairs" in latex
-    assert r"| =\<b\>R\&D_50%\|\$x^ | pairs" in markdown
-    assert rf"\textbf{{{scores()[0]['mae']:.4f}}}" in latex
-    assert f"**{scores()[0]['s_measure']:.4f}**" in markdown
+    assert r"=\textless{}b\textgreater{}R\&D\_50\%\textbar{}\$x\textasciicircum{} & " in latex
+    assert r"| =\<b\>R\&D_50%\|\$x^ | " in markdown
+    assert f"\n'{method}," in (report / "table.csv").read_text()
 
     rows = list(csv.DictReader((report / "per_image.csv").read_text().splitlines()))
     assert (len(rows), rows[11]["method"], rows[11]["image"]) == (24, f"'{method}", f"'{image}")
@@ -117,7 +116,7 @@ def test_the_report_keeps_names_as_text(jaxsod, pairs):
     assert any(text.startswith(image) for text in texts)
     assert "script" not in dict(tags)
     sources = [attributes["src"] for tag, attributes in tags if tag == "img"]
-    assert len(sources) == 3 + 2 * 12 * 4
+    assert len(sources) == 4 + 2 * 12 * 4
     assert all(source.startswith("data:image/") for source in sources)
 
 

@@ -196,6 +196,6 @@ def test_a_report_from_before_the_ledger_is_brought_up_to_date(jaxsod):
     Path("scores/scores.json").write_text(json.dumps(old))
     Path("scores/table.tex").write_text("edited since")
     jaxsod("score", "--maps", "maps", "--masks", "b")
-    assert Path("scores/table.md").read_text().count("| maps |") == 2
+    assert Path("scores/table.md").read_text().count("↑") == 2 * 3
     assert Path("scores/table.tex").read_text() == "edited since"
     assert images.read_photo("scores/pr_curve.png").pixels.std() > 0

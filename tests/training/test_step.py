@@ -19,6 +19,7 @@ BATCH = {
     name: np.stack([resize(scene(seed)[i], 64, 64) for seed in range(4)])
     for i, name in enumerate(("image", "mask"))
 }
+BATCH["image"] = BATCH["image"] // 2 + BATCH["mask"][..., None] // 2  # two layers can learn that
 
 
 @pytest.fixture(scope="module")
