@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import filecmp
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from jaxsod.data import benchmarks, catalogue, layout, names
 from jaxsod.data.sets import PairSet
 from jaxsod.errors import UserError, listing
 from jaxsod.images import folders
-from jaxsod.images.evidence import is_inverted, mostly_inverted
+from jaxsod.images.evidence import is_inverted, often_inverted
 
 _DEPTH = 3  # how far below a method's folder its sets may lie
 _SAMPLE = 12  # maps that speak for the rest of their kind
@@ -68,7 +69,12 @@ def find_maps(folder: Path, pairs: PairSet) -> tuple[dict[str, Path], list[Path]
         }
         for name, each in matches.items()
     }
-    if any(len(each) > 1 for each in candidates.values()):
+    renamed_as_truth = (
+        _says_truth(kind) and path.stem != pairs.source.masks[name].stem
+        for name, each in candidates.items()
+        for path, kind in each.items()
+    )
+    if any(len(each) > 1 for each in candidates.values()) or any(renamed_as_truth):
         candidates = _without_other_kinds(folder, candidates, pairs)
     maps = {name: next(iter(candidates[name])) for name in pairs.names if candidates.get(name)}
     return maps, [paths[0] for name, paths in files.items() if name not in used]
@@ -79,7 +85,7 @@ def check_not_inverted(maps: list[Path]) -> None:
     for path in maps[:: max(len(maps) // _SAMPLE, 1)]:
         with contextlib.suppress(UserError):  # that map is reported when it is scored
             votes.append(is_inverted(images.read_map(path)))
-    if mostly_inverted(votes):
+    if often_inverted(votes):
         raise UserError(
             f"The maps in {maps[0].parent} are white along their borders and dark within. Pass "
             "--salient-in-maps=black to invert them, or --salient-in-maps=white if they are right."
@@ -102,9 +108,7 @@ def _without_other_kinds(
     for name, each in candidates.items():
         left = [path for path, kind in each.items() if kind not in passed]
         if len(left) > 1 and len({path.stem for path in left}) == 1:
-            best = layout.lossless(left)
-            # Beside a JPEG map, a PNG may be the ground truth.
-            left = left if filecmp.cmp(best[0], pairs.source.masks[name], shallow=False) else best
+            left = layout.lossless(left)
         if len(left) > 1:
             raise UserError(
                 f"It is unclear which of these is the map of {name}. Put each kind in a folder of "
@@ -114,12 +118,19 @@ def _without_other_kinds(
     return chosen
 
 
+@functools.cache
+def _says_truth(kind: str) -> bool:
+    return names.has_word(names.TRUTH_WORDS, kind)
+
+
 def _what_else(kind: str, files: list[tuple[str, Path]], pairs: PairSet) -> str | None:
     """What files of one kind are, if they are not maps."""
     sample = files[:_SAMPLE]
-    if names.has_word(names.TRUTH_WORDS, kind):
-        return "ground truth"
-    if all(path.samefile(pairs.source.masks[name]) for name, path in sample):
+    pairs_of_files = [(path, pairs.source.masks[name]) for name, path in sample]
+    # A perfect map is a copy of its mask too, but its name then has a method's.
+    may_be_a_copy = kind.startswith("*.") or names.has_word(names.MASK_WORDS, kind)
+    is_same = functools.partial(filecmp.cmp, shallow=False) if may_be_a_copy else Path.samefile
+    if _says_truth(kind) or all(is_same(*both) for both in pairs_of_files):
         return "ground truth"
     return (
         "photos" if 2 * sum(images.is_in_colour(path) for _, path in sample) > len(sample) else None

@@ -26,6 +26,8 @@ def sets_in(files: Files) -> list[str]:
     folders = {part for name in files for part in layout.folder_of(name).split("/")}
     # One folder called "train" or "test_tube" may be a class of objects.
     several = len({tags for folder in folders if (tags := _tags(folder))}) > 1
+    root = _common_folder(paths[0] for paths in files.values()) if files else Path()
+    several = several or names.has_word("datasets|sets|benchmarks", root.absolute().name)
     if len(parts) == 1 or not (several or any(map(_is_surely_a_set, folders))):
         return []
     with_masks = [part for part in parts.values() if _has_masks(part)]

@@ -38,7 +38,7 @@ class Evidence:
     colours: tuple[Colour, ...]  # all of them, if it has one or two
     border_colour: Colour
     shape: Shape | None = None  # None if it has several colours
-    level: int = 255  # of its object
+    level: int = 255  # of its object, or of the line around it
     graded: bool = False  # it has an area that is neither its object's level nor black
     inverted: bool = False
 
@@ -62,10 +62,11 @@ class Evidence:
             return found
         dim = dim_level(grey, picture.is_lossy)
         grey = _sampled(binary_as_white(grey, picture.is_lossy))
+        shape = _shape(grey, dim)
         return dataclasses.replace(
             found,
-            shape=_shape(grey, dim),
-            level=dim or 255,
+            shape=shape,
+            level=int(grey.max()) if shape is Shape.OUTLINED else dim or 255,
             graded=_is_graded(grey, dim or 255) or bool(picture.is_lossy and 0 < dim < 32),
             inverted=is_inverted(grey),
         )
@@ -101,9 +102,9 @@ def is_inverted(grey: Grey) -> bool:
     return bool(min(grey.shape) >= 16 and around < 0.25 and dark.mean() > 2 * around + 0.002)
 
 
-def mostly_inverted(inverted: Sequence[bool]) -> bool:
-    """An object may fill one frame and have a hole in it, but not most of a set's."""
-    return sum(inverted) >= max(2, 2 * len(inverted) / 3)
+def often_inverted(inverted: Sequence[bool]) -> bool:
+    """An object may fill one frame and have a hole in it, but not a third of a set's."""
+    return sum(inverted) >= max(2, len(inverted) / 3)
 
 
 def _shape(grey: Grey, dim: int) -> Shape:
@@ -119,14 +120,14 @@ def _shape(grey: Grey, dim: int) -> Shape:
 
 def _is_outlined(grey: Grey) -> bool:
     # Class numbers have no soft edges, and neither has the line around them.
-    counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
-    if not (counts[0] and counts[255]) or counts[129:255].any():
+    counts, line = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel(), int(grey.max())
+    if not counts[0] or counts[129:line].any():
         return False
-    labelled = _solid((grey > 0) & (grey < 255))
-    left, top, width, height = cv2.boundingRect((grey == 255).view(np.uint8))
+    labelled = _solid((grey > 0) & (grey < line))
+    left, top, width, height = cv2.boundingRect((grey == line).view(np.uint8))
     enclosed = labelled[top : top + height, left : left + width].sum() > 0.9 * labelled.sum()
-    too_faint_for_votes = labelled.any() and not counts[21:255].any()
-    return bool(too_faint_for_votes or (enclosed and labelled.sum() > 0.25 * counts[255]))
+    too_faint_for_votes = labelled.any() and not counts[21:line].any()
+    return bool(too_faint_for_votes or (enclosed and labelled.sum() > 0.25 * counts[line]))
 
 
 def _is_graded(grey: Grey, level: int) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from jaxsod.errors import UserError
 from jaxsod.images import meaning
 from jaxsod.images.decoding import ImageSource, Picture, decode
-from jaxsod.images.evidence import Evidence, dim_level, is_inverted, mostly_inverted
+from jaxsod.images.evidence import Evidence, dim_level, is_inverted, often_inverted
 from jaxsod.images.meaning import Meaning
 from jaxsod.images.pixels import Grey
 
@@ -58,7 +58,7 @@ class MaskReader:
         if not is_final and found != Meaning():
             found, is_final = meaning.inferred(self._all_evidence), True
         masks = [found.mask(picture) for picture in sample]
-        if found.inverted and mostly_inverted([is_inverted(mask) for mask in masks]):
+        if found.inverted and often_inverted([is_inverted(mask) for mask in masks]):
             raise UserError(
                 f"Black is stated to be salient, but {sample[0].name} and its set have white "
                 "objects. Give that set in a command of its own."

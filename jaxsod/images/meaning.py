@@ -19,7 +19,7 @@ from jaxsod.images.evidence import (
     Shape,
     binary_as_white,
     mask_lightness,
-    mostly_inverted,
+    often_inverted,
 )
 from jaxsod.images.pixels import Grey, quantise
 from jaxsod.images.saliency import hides_pixels, is_cut_out
@@ -95,8 +95,8 @@ def inferred(masks: Sequence[Evidence]) -> Meaning:
         _refuse(
             outlined[0].name,
             'it has a dim object and a white line, like a label map with an "ignore" border',
-            "--salient=1-254 if the white is to be background, or --salient=white if it is the "
-            "object",
+            f"--salient=1-{outlined[0].level - 1} if the line is to be background, or "
+            "--salient=white if it is the object",
         )
     if len(shapes[Shape.PALE]) > len(white):
         _refuse(
@@ -106,10 +106,10 @@ def inferred(masks: Sequence[Evidence]) -> Meaning:
         )
     two_level = [mask for mask in dim if not mask.graded]
     for group, dark, light in ((white, "black", "white"), (two_level, "0", "1-255")):
-        if mostly_inverted([mask.inverted for mask in group]):
+        if often_inverted([mask.inverted for mask in group]):
             _refuse(
                 next(mask.name for mask in group if mask.inverted),
-                "like most of its set, it is light along its border and dark within",
+                "like many of its set, it is light along its border and dark within",
                 f"--salient={dark} to invert them, or --salient={light} if they are right",
             )
     return _of_levels(white + outlined, dim)

@@ -23,6 +23,8 @@ def eight_bit(values: Shaped[np.ndarray, "height width *channels"], name: str) -
     numbers = values.astype(np.float32)
     low, high = float(numbers.min()), float(numbers.max())
     if values.dtype.kind == "u" and values.itemsize == 2:
+        if high == 65535 and (values[values < 65535] < 256).all():
+            return values.clip(max=255).astype(np.uint8)  # class numbers, and a mark for "ignore"
         widened = not (values % 257).any()  # from 8 bits, however dark it is
         full = 65535 if widened else next(2**bits - 1 for bits in _DEPTHS if high < 2**bits)
     elif values.dtype.kind in "iu":

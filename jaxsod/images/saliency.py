@@ -41,14 +41,13 @@ def is_cut_out(picture: Picture) -> bool:
     saliency = lightness(picture, stray_hues=0)
     if saliency is None:
         return True  # a photo
-    if not shown.any():
-        return bool(picture.alpha.any() or saliency.min() > 0 or saliency.max() < 255)
+    if saliency.min() < saliency.max() and (picture.is_keyed or np.ptp(picture.alpha) == 0):
+        # Alpha then says nothing that the levels do not, unless it hides all of a grey photo.
+        return not picture.alpha.any() and bool(np.mean(saliency == 0) < _STRAY_TRANSPARENCY)
     if np.mean(~shown) < _STRAY_TRANSPARENCY:
         return False
     if not saliency[shown].any():
         return True  # black on transparent
-    if picture.is_keyed and not saliency[~shown].any():
-        return False  # a key on black hides nothing
     # A finished mask or map fades to black inside its opaque area. An object does not.
     padded = np.pad(shown, 1)
     inside = padded[2:, 1:-1] & padded[:-2, 1:-1] & padded[1:-1, 2:] & padded[1:-1, :-2]

@@ -57,6 +57,8 @@ def transparent_row(saliency):
     [
         ("{}.png", transparent_row, {}),
         ("{}.png", np.copy, {"transparency": 0}),
+        ("{}.png", np.copy, {"transparency": 255}),
+        ("{}.png", lambda m: np.dstack([m, np.full_like(m, 100)]), {}),
         ("{}.png", lambda m: np.dstack([m, m, m, (m > 0) * np.uint8(255)]), {}),
         ("{}.png", lambda m: np.dstack([m | 255, m]), {}),
         ("{}.png", lambda m: np.dstack([m, 0 * m, 0 * m]), {}),
@@ -107,6 +109,8 @@ def test_inverted_files_score_once_that_is_stated(run):
         ("{}_DSS.png", {"{}.jpg": PHOTOS}),
         ("{}_DSS.png", {"{}.png": PHOTOS, "{}-GT.png": MASKS}),
         ("{}.png", {"{}.jpg": PHOTOS}),
+        ("{}_DSS.png", {"{}.png": MASKS}),
+        ("{}_out.png", {"{}.jpg": PHOTOS, "{}_mask.png": MASKS}),
         ("{}.png", {"{}.npy": MASKS}),
     ],
 )
@@ -115,6 +119,20 @@ def test_photos_and_truth_among_the_maps_are_passed_over(run, maps, others):
         save(f"maps/{pattern}", arrays)
     run()
     assert_clean(*rows())
+
+
+@pytest.mark.parametrize("files", [{"{}_gt.png": MASKS}, {"{}.jpg": PHOTOS, "{}.png": MASKS}])
+def test_a_copy_of_the_truth_is_not_taken_for_maps(run, files):
+    for pattern, arrays in files.items():
+        save(f"maps/{pattern}", arrays)
+    assert "as ground truth" in run(status=1)
+
+
+def test_sets_of_any_name_get_a_row_each_in_a_folder_called_datasets(run):
+    for name in "AB":
+        save(f"datasets/{name}/masks/{{}}.png", MASKS), save(f"maps/{name}/{{}}.png", MAPS)
+    run(masks="datasets")
+    assert [(row["dataset"], row["images"]) for row in rows()] == [("A", 8), ("B", 8)]
 
 
 def test_maps_and_masks_may_share_a_folder(run):
@@ -132,12 +150,11 @@ def test_maps_and_masks_may_share_a_folder(run):
         ("{}_DSS.png", "{}.png", 8),
         ("{}_DSS.png", "{}.png", 3),
         ("{}_pred.png", "{}_mask.png", 8),
-        ("{}.jpg", "{}.png", 8),
         ("{}.tif", "{}.png", 8),
     ],
 )
 def test_two_candidates_for_a_map_are_refused(run, first, second, count):
-    save(f"maps/{first}", MAPS[:count]), save(f"maps/{second}", MASKS)
+    save(f"maps/{first}", MAPS[:count]), save(f"maps/{second}", map(np.flipud, MAPS))
     assert "unclear which" in run(status=1)
 
 

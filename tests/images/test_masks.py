@@ -140,6 +140,14 @@ def test_a_set_with_objects_at_128_and_at_255_is_refused(dim, white):
     np.testing.assert_array_equal(MaskReader(masks, "64-255").read(len(masks) - 1), MASK)
 
 
+@pytest.mark.parametrize("line", [np.uint8(220), np.uint16(65535)])
+def test_an_ignored_line_may_have_another_level(line):
+    masks = [np.where(outlined(m, 1) == 255, line, m // 255) for m in OBJECTS]
+    with pytest.raises(UserError, match="ignore"):
+        MaskReader(masks).read(0)
+    np.testing.assert_array_equal(MaskReader(masks, "1").read(0), MASK)
+
+
 def test_a_class_can_be_named_by_its_colour(tmp_path):
     masks = [coloured(m, [0, 128, 0], [0, 0, 0]) for m in OBJECTS]
     for mask in masks:

@@ -22,7 +22,7 @@ def generated(seed):
         values = ndimage.gaussian_filter(rng.standard_normal(shape), scale)
         return values / values.std()
 
-    base = field(rng.uniform(1, 16))
+    base = field(rng.uniform(4, 16))  # PySODMetrics overflows with more than 53 objects
     mask = np.uint8(255) * (base > rng.uniform(0, 1.5))
     for ends in rng.integers(0, min(shape), (3, 2, 2)).tolist():
         cv2.line(mask, *ends, 255, int(rng.integers(1, 4)))
@@ -54,7 +54,7 @@ def assert_matches(maps, masks):
     assert ours == pytest.approx(reference(maps, masks), abs=1e-6, rel=0)
 
 
-@pytest.mark.parametrize("seeds", np.arange(120).reshape(4, -1), ids=lambda seeds: seeds[0])
+@pytest.mark.parametrize("seeds", np.arange(120).reshape(4, -1), ids=lambda seeds: str(seeds[0]))
 def test_generated_pairs(seeds):
     for seed in seeds:
         assert_matches(*zip(generated(seed), strict=True))

@@ -1,16 +1,22 @@
+import dataclasses
 import functools
 import types
 
 import chex
+import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxsod import register_network
+from jaxsod.config import ModelConfig, settings
 from jaxsod.config_io import load_config, with_overrides
 from jaxsod.data.scenes import scene
 from jaxsod.images import resize
-from jaxsod.models import initial_variables
+from jaxsod.models import Network, initial_variables
+from jaxsod.models.layers import Norm
 from jaxsod.training import step as step_module
 from jaxsod.training.optimizers import make_optimizer
 from jaxsod.training.step import AXIS, TrainState, compile_step, compute_dtype, train_step
@@ -19,7 +25,8 @@ BATCH = {
     name: np.stack([resize(scene(seed)[i], 64, 64) for seed in range(4)])
     for i, name in enumerate(("image", "mask"))
 }
-BATCH["image"] = BATCH["image"] // 2 + BATCH["mask"][..., None] // 2  # two layers can learn that
+SHARE = BATCH["mask"].mean() / 255
+BEST_CONSTANT = -SHARE * np.log(SHARE) - (1 - SHARE) * np.log(1 - SHARE)  # the loss of not looking
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +77,7 @@ def test_pmap_matches_the_mesh_and_learns(run, config, optimizer, first_state):
         state, metrics = step(state, batch)
         losses.append(np.asarray(metrics["loss"])[0])
     np.testing.assert_allclose(losses[:3], run(3)[1], atol=1e-5)
-    assert losses[-1] < 0.7 * losses[0]
+    assert losses[-1] < BEST_CONSTANT
 
 
 def test_the_step_compiles_once_and_keeps_its_types(run, first_state, monkeypatch):
@@ -80,7 +87,30 @@ def test_the_step_compiles_once_and_keeps_its_types(run, first_state, monkeypatc
     chex.assert_trees_all_equal_shapes_and_dtypes(state, first_state)
     assert losses[0] == pytest.approx(run(1)[1][0], abs=0.02)
     assert losses[0] != run(1)[1][0]
-    assert losses[-1] < 0.7 * losses[0]
+    assert losses[-1] < BEST_CONSTANT
+
+
+def test_dropout_follows_the_step_and_is_off_outside_training(config, optimizer):
+    @settings
+    class DropConfig(ModelConfig):
+        name: str = "drop"
+
+    class Drop(nn.Module):
+        config: DropConfig
+        norm: Norm
+
+        @nn.compact
+        def __call__(self, features, size):
+            ones = jnp.ones((len(features[0]), *size))
+            return [nn.Dropout(0.5, deterministic=not self.has_rng("dropout"))(ones)]
+
+    register_network(DropConfig, Drop)
+    config = dataclasses.replace(config, model=DropConfig(encoder="two_layers"))
+    state = TrainState.create(initial_variables(config.model), optimizer)
+    step = jax.jit(functools.partial(train_step, config=config, optimizer=optimizer))
+    first, again, later = (step(state.replace(step=n), BATCH)[1]["loss"] for n in (0, 0, 1))
+    assert first == again != later
+    assert (Network(config.model).apply(state.variables, BATCH["image"])[0] == 1).all()
 
 
 def test_accumulation_averages_the_gradients_of_its_passes(run):
