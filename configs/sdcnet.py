@@ -2,7 +2,7 @@
 
     jaxsod train --config sdcnet --data-dir DIR
 
-About 4,800 steps, or a little over two hours on two cores. It has not been run, so it has no score.
+About 4,560 steps, or a little over two hours on two cores. It has not been run, so it has no score.
 """
 
 from jaxsod.config import Config, DataConfig, OptimizerConfig, SDCNetConfig

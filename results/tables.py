@@ -50,6 +50,15 @@ def scores(run: str, metrics: tuple[str, ...]) -> str:
     return markdown(["Set", "Images", *metrics], rows)
 
 
+def methods(run: str, metrics: tuple[str, ...]) -> str:
+    """Each method's scores, then the last one's paired differences from the first."""
+    entries = read(f"{run}/scores.json")
+    rows = [[entry["method"], *(f"{entry[m]:.4f}" for m in metrics)] for entry in entries]
+    gaps = [entries[-1]["differences"][m] for m in metrics]
+    cells = ["{:+.4f} ({:+.3f} to {:+.3f})".format(g["value"], *g["interval"]) for g in gaps]
+    return markdown(["Encoder", *metrics], [*rows, ["Difference", *cells]])
+
+
 def study(name: str, columns: list[tuple[str, str]], settings: tuple[str, ...] = ()) -> str:
     """A row for each trial. The paper's figure follows ours, in brackets."""
     record, rows = read(f"{name}/study.json"), []
@@ -75,7 +84,7 @@ def training_losses(run: str) -> str:
 
 def speed(name: str) -> str:
     rows = map(speed_rows.Row.from_record, read(f"speed/{name}.json")["rows"])
-    return speed_rows.as_markdown(list(rows)) + "\n"
+    return speed_rows.as_markdown(list(rows), targets=False) + "\n"
 
 
 def of(pairs: str, *metrics: str) -> list[tuple[str, str]]:
@@ -85,6 +94,7 @@ def of(pairs: str, *metrics: str) -> list[tuple[str, str]]:
 TABLES: dict[str, Callable[[str], str]] = {
     "sdcnet_short": lambda run: scores(run, ("adaptive_f", "adaptive_iou", "adaptive_mae")),
     "aanet_short": lambda run: scores(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
+    "encoders": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
     "aanet_rates": training_losses,
     "aanet_ablation": lambda name: study(
         name, of("duts_te", "adaptive_f", "mae") + of("ecssd", "adaptive_f", "mae")
@@ -96,7 +106,7 @@ TABLES: dict[str, Callable[[str], str]] = {
     "search": lambda name: study(
         name, of("validation", "loss"), settings=("learning_rate", "momentum", "beta2")
     ),
-} | dict.fromkeys(("networks", "sizes", "commands"), speed)
+} | dict.fromkeys(("networks", "sizes", "encoder_steps", "commands"), speed)
 
 
 def filled(page: Path) -> str:

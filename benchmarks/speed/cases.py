@@ -1,4 +1,4 @@
-"""What the sides share: a case, its files, and how a call is timed. This imports no framework."""
+"""What the sides share: a case, its files, and how a call is timed."""
 
 import dataclasses
 import json

@@ -29,15 +29,15 @@ class Row:
         return cls(record["name"], Timing(**record["ours"]), peers, record["target"])
 
 
-def as_markdown(rows: Sequence[Row]) -> str:
+def as_markdown(rows: Sequence[Row], targets: bool = True) -> str:
     def shown(timing: Timing) -> str:
         memory = f", {timing.gigabytes:.1f} GB" if timing.gigabytes else ""
         return f"{timing.seconds:.3g} s{memory}"
 
-    lines = ["| Row | jaxsod | Peers | Over the fastest | Target |", "|---|--:|---|--:|---|"]
+    lines = [["Row", "jaxsod", "Peers", "Over the fastest", "Target"], ["---", "--:"] * 2 + ["---"]]
     for row in rows:
         peers = "; ".join(f"{name} {shown(peer)}" for name, peer in row.peers.items())
         fastest = min((peer.seconds for peer in row.peers.values()), default=None)
         ratio = f"{fastest / row.ours.seconds:.2f}×" if fastest else ""
-        lines.append(f"| {row.name} | {shown(row.ours)} | {peers} | {ratio} | {row.target} |")
-    return "\n".join(lines)
+        lines.append([row.name, shown(row.ours), peers, ratio, row.target])
+    return "\n".join(f"| {' | '.join(line if targets else line[:-1])} |" for line in lines)

@@ -142,6 +142,8 @@ def _start(job: _Job, plugin_names: list[str]) -> None:
     _job = job
     for name in plugin_names:
         plugins.load(name)
+    # Once it has freed a block this large, glibc keeps smaller ones, and faults in no fresh pages.
+    np.empty(30_000_000, np.uint8)
     cv2.setNumThreads(0)  # the workers already fill the cores
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
 

@@ -42,8 +42,7 @@ def weighted_f(mask: Mask) -> list[float]:
     near = bounds(foreground, _FAR)
     marked = foreground[near]
     for saliency, counted in zip(maps, counts, strict=True):
-        floor = counted.lowest if counted.levels[counted.lowest] == 0 else -1
-        marked = marked | (saliency[near] > floor).view(np.uint8)
+        marked = marked | (saliency[near] > counted.black).view(np.uint8)
     active = bounds(marked, _REACH)
     inside = foreground[near][active]
     distance = cv2.distanceTransform(inside ^ 1, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
@@ -53,25 +52,26 @@ def weighted_f(mask: Mask) -> list[float]:
     box = bounds(inside, _REACH)
     band, nearest = _nearest_foreground(inside[box], distance[box])
 
-    scores = []
+    scores, is_object = [], inside[box].astype(np.float32)
     for saliency, counted in zip(maps, counts, strict=True):
-        values, levels = saliency[near][active], counted.levels
-        spared = _total(cv2.LUT(values, levels.astype(np.float32)), closeness)
-        false_alarms = 2 * float(counted.pixels[:, 0].sum(axis=0) @ levels) - spared
+        # A level is a value's distance from black over the span, so sums can be taken of values.
+        values, span = saliency[near][active], counted.white - counted.black
+        values = (values - counted.black if counted.black else values).astype(np.float32)
+        spared = _total(values, closeness) / span
+        false_alarms = 2 * float(counted.pixels[:, 0].sum(axis=0) @ counted.levels) - spared
 
-        error = cv2.LUT(values[box], (1 - levels).astype(np.float32))
+        error = span - values[box]
         error.ravel()[band] = error.ravel()[nearest]
         blurred = cv2.sepFilter2D(error, -1, _GAUSSIAN, _GAUSSIAN, borderType=cv2.BORDER_CONSTANT)
-        recall = 1 - _total(np.minimum(error, blurred, out=error), inside[box]) / positives
+        recall = 1 - _total(np.minimum(error, blurred, out=error), is_object) / span / positives
         precision = recall * positives / (recall * positives + false_alarms + EPSILON)
         scores.append(2 * recall * precision / (recall + precision + EPSILON))
     return scores
 
 
 def _total(values: np.ndarray, weights: np.ndarray) -> float:
-    """Overwrites `values`. OpenCV's sums are not used, as they vary with the memory address."""
-    values *= weights
-    return float(values.sum(axis=1).sum(dtype=np.float64))
+    """Row by row, since float32 cannot hold the sum of a whole image."""
+    return float(np.vecdot(values, weights).sum(dtype=np.float64))
 
 
 def _nearest_foreground(foreground: Pixels, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
