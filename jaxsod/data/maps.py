@@ -17,6 +17,7 @@ from jaxsod.images.evidence import is_inverted, often_inverted
 
 _DEPTH = 3  # how far below a method's folder its sets may lie
 _SAMPLE = 12  # maps that speak for the rest of their kind
+_SAMPLE_PIXELS = 2**23  # after which large maps that look right have said enough
 
 log = logging.getLogger(__name__)
 
@@ -81,10 +82,14 @@ def find_maps(folder: Path, pairs: PairSet) -> tuple[dict[str, Path], list[Path]
 
 
 def check_not_inverted(maps: list[Path]) -> None:
-    votes = []
+    votes, pixels = [], 0
     for path in maps[:: max(len(maps) // _SAMPLE, 1)]:
         with contextlib.suppress(UserError):  # that map is reported when it is scored
-            votes.append(is_inverted(images.read_map(path)))
+            saliency = images.read_map(path)
+            votes.append(is_inverted(saliency))
+            pixels += saliency.size
+        if len(votes) >= 2 and pixels >= _SAMPLE_PIXELS and not any(votes):
+            break
     if often_inverted(votes):
         raise UserError(
             f"The maps in {maps[0].parent} are white along their borders and dark within. Pass "

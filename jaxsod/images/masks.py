@@ -16,7 +16,7 @@ from jaxsod.images.meaning import Meaning
 from jaxsod.images.pixels import Grey
 
 # A sample ends with the most masks, or with the least once it has this many pixels.
-_LEAST_MASKS, _MOST_MASKS, _PIXELS = 8, 256, 2**24
+_LEAST_MASKS, _MOST_MASKS, _PIXELS = 4, 256, 2**24
 
 
 @dataclasses.dataclass(frozen=True)
