@@ -1,7 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt
+INSTALL := $(BIN)/python -m pip install --quiet --requirement requirements.txt
+
+# Tests start many processes, each of which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test requirements
 
@@ -32,5 +35,5 @@ $(VENV)/installed: requirements.txt pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/installed-dev: requirements.txt pyproject.toml | $(BIN)/python
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --no-compile --editable '.[dev]'
 	touch $@

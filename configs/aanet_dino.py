@@ -15,7 +15,6 @@ config = Config(
         encoder_width=128,
         width=(16, 32, 64),
         loss_weights=(1.0, 0.5),
-        refine=True,
     ),
     data=DataConfig(
         train="duts_tr", test=("duts_te", "ecssd"), size=352, augment=("flip",), blanks=0.015

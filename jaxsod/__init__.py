@@ -16,6 +16,7 @@ from jaxsod.errors import UserError
 if TYPE_CHECKING:
     from jaxsod.api.evaluating import evaluate
     from jaxsod.api.loading import load
+    from jaxsod.api.predicting import predict
     from jaxsod.api.training import train
     from jaxsod.evaluation.arrays import score
     from jaxsod.evaluation.scorer import Scorer
@@ -27,6 +28,7 @@ __all__ = [
     "UserError",
     "evaluate",
     "load",
+    "predict",
     "register_encoder",
     "register_loss",
     "register_metric",
@@ -38,6 +40,7 @@ __all__ = [
 _HOMES = {
     "evaluate": "api.evaluating",
     "load": "api.loading",
+    "predict": "api.predicting",
     "train": "api.training",
     "score": "evaluation.arrays",
     "Scorer": "evaluation.scorer",

@@ -15,6 +15,7 @@ Overrides = dict[str, Any]  # by a field's dotted name
 Share = Annotated[float, Field(ge=0, lt=1)]
 Side = Annotated[int, Field(gt=0, multiple_of=32)]  # the encoders halve an image five times
 Augmentation = Literal["flip", "rotate", "shift", "zoom", "brightness"]
+Stage = Literal["first", "closer", "refiner"]  # of a model, in the order in which they run
 Ablation = Literal["fcn", "encoder_decoder", "skips", "side_outputs", "full"]
 
 # The six values that `SDCNetConfig.connections` can take (section 4.1.4).
@@ -40,7 +41,7 @@ class ModelConfig:
     encoder_weights: str | None = None  # a local safetensors file, in place of the download
     train_trunk: bool = False  # of an encoder that has one, such as DINOv2
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0,)
-    refine: bool = False  # whether its maps of large photos have their edges refined by default
+    stage: Stage = "first"  # a later one is given the map so far, as a fourth channel
 
     def __post_init__(self) -> None:
         encoder = registry.encoders[self.encoder]
@@ -56,6 +57,13 @@ class ModelConfig:
     @property
     def has_frozen_trunk(self) -> bool:
         return bool(registry.encoders[self.encoder].trunk) and not self.train_trunk
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is all jaxsod's code, which cannot have changed since a result was cached."""
+        return registry.networks.is_built_in(self.name) and registry.encoders.is_built_in(
+            self.encoder
+        )
 
     def ablation_steps(self) -> dict[str, Overrides]:
         """The trials of `jaxsod study ablation`, by name: overrides of these fields."""
@@ -108,6 +116,15 @@ class SDCNetConfig(ModelConfig):
         return {name: {"ablation": name} for name in get_args(Ablation)}
 
 
+@settings
+class RefinerConfig(ModelConfig):
+    name: Literal["refiner"] = "refiner"
+    encoder: str = "pixels"
+    stage: Stage = "refiner"
+    patch: Literal[1, 2, 4] = 4  # pixels along a side of its finest cells
+    width: Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=4)] = (64, 96, 128)
+
+
 def _as_registered(model: Any) -> ModelConfig:
     """Checks a network's settings against the class that it was registered with."""
     fields = dataclasses.asdict(model) if isinstance(model, ModelConfig) else model
@@ -132,6 +149,7 @@ class DataConfig:
     scales: tuple[PositiveFloat, ...] = ()  # of that square; each batch is resized by one of them
     augment: tuple[Augmentation, ...] = ()
     blanks: Share = 0.0  # generated plain backgrounds with empty masks, per training image
+    composites: Share = 0.0  # of a later stage's views, those that are pasted together
     cache_features: bool = True  # of a frozen encoder, on disk
 
     @pydantic.field_validator("train", mode="before")
@@ -189,6 +207,7 @@ class Config:
     validate_every: PositiveInt | None = None  # steps; by default, an epoch
     keep: str = "last"  # the run's model: that, the "best" by loss, or the best by this metric
     init_from: str | None = None  # the model to fine-tune
+    follows: str | None = None  # the model that a later stage joins; by default, `init_from`
     seed: NonNegativeInt = 0
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
     log_every: PositiveInt = 10
@@ -201,8 +220,14 @@ class Config:
                 f"batch_size ({self.batch_size}) must be a multiple of "
                 f"accumulate ({self.accumulate})"
             )
+        if self.model.stage == "first" and (self.follows or self.data.composites):
+            raise ValueError("follows and data.composites are for a later model.stage")
+        if self.model.stage != "first" and self.data.scales:
+            raise ValueError("data.scales is for a first stage: a later one's views vary in zoom")
+        if self.model.stage != "first" and not (self.follows or self.init_from):
+            raise ValueError(f"the stage {self.model.stage} needs a model that it `follows`")
         return self
 
 
 # These leave the trained weights as they are, so they may change when a run resumes.
-FREE_FIELDS = frozenset({"log_every", "checkpoint_every", "data.test", "model.refine"})
+FREE_FIELDS = frozenset({"log_every", "checkpoint_every", "data.test"})

@@ -94,6 +94,7 @@ def test_the_example_works_outside_the_checkout_from_a_wheel(wheel, tmp_path, pa
     done = run(
         ["evaluate", *model, "--plugin", "mynet.py", "--no-report"],
         ["export", *model, "--out", "export"],
+        ["export", *model, "--out", "mynet.onnx"],
         ["predict", "unseen/images", "--model", "export", "--out", "masks"],
     )
     assert done.returncode == 0, done.stderr

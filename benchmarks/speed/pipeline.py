@@ -52,7 +52,8 @@ class Pairs:
 
 def batches(side: str, pairs: PairSet) -> Iterator[object]:
     if side == "jaxsod":
-        from jaxsod.training.inputs.pipeline import Examples, training_batches
+        from jaxsod.training.inputs.examples import Examples
+        from jaxsod.training.inputs.pipeline import training_batches
 
         return iter(training_batches(Examples(pairs, CONFIG.data), CONFIG))
     from torch.utils.data import DataLoader

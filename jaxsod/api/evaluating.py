@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxsod import registry, runtime
+from jaxsod import runtime
 from jaxsod.api.narration import narrating
 from jaxsod.data.catalogue import Catalogue, data_folder
 from jaxsod.data.overlap import unseen
@@ -188,10 +188,9 @@ def _run(task: _Task, folder: ReportFolder | None, memory: Memory, options: Opti
 
 def _state_of(model: TrainedModel) -> str | None:
     """Changes with anything that changes its maps. None if a user's code may have."""
-    config = model.config
-    if not (
-        registry.networks.is_built_in(config.name) and registry.encoders.is_built_in(config.encoder)
-    ):
+    if not all(stage.config.is_built_in for stage in model.stages().values()):
         return None
-    weights = [digest(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves(model.variables)]
-    return digest(ascii((config, model.size, model.step, weights)).encode())
+    stages = [stage.config for stage in model.stages().values()]
+    variables = [stage.variables for stage in model.stages().values()]
+    weights = [digest(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves(variables)]
+    return digest(ascii((stages, model.size, model.step, weights)).encode())

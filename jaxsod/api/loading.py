@@ -16,7 +16,7 @@ def load(
     """The built-in model, or the one in a run folder or an exported folder.
 
     `encoder_weights` is a frozen encoder's safetensors file, in place of its download. `refine`
-    overrides whether the model refines the edges of large photos.
+    overrides whether edges are redrawn at the photo's resolution.
     """
     device.reserve_no_memory()
     runtime.cache_compilations()

@@ -4,11 +4,11 @@ import contextlib
 import logging
 from collections.abc import Iterator
 
-from tqdm.auto import tqdm
-
 
 class _AboveTheBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        from tqdm.auto import tqdm  # slow to import
+
         tqdm.write(record.getMessage())
 
 

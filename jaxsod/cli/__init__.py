@@ -16,9 +16,10 @@ COMMANDS = {
     "train": "Train a network, or resume its run.",
     "evaluate": "Score a trained model on benchmarks or on your own pairs.",
     "score": "Score saliency maps made by any method.",
-    "predict": "Write masks or cut-outs of photos.",
+    "predict": "Write masks or cut-outs of photos and videos.",
+    "serve": "Serve masks and cut-outs over HTTP, with a page for trying them.",
     "study": "Compare configs, or run one of the papers' experiments.",
-    "export": "Write a model as a self-contained folder.",
+    "export": "Write a model as a self-contained folder, or as an ONNX file.",
 }
 
 
@@ -55,7 +56,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Pillow refuses more than 178 megapixels before decoding. Its warning at half of that is noise.
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")
     log = logging.getLogger("jaxsod")
-    log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
+    is_piping = getattr(arguments, "out", None) == "-"  # the result then has standard output
+    log.handlers = [logging.StreamHandler(sys.stderr if is_piping else sys.stdout)]
+    log.propagate = False
     log.setLevel(logging.INFO)
     try:
         for plugin in arguments.plugin:

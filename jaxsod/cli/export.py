@@ -2,8 +2,12 @@
 
 import argparse
 import logging
+from pathlib import Path
 
+from jaxsod import extras
 from jaxsod.cli import options
+from jaxsod.errors import UserError
+from jaxsod.files import check_writable
 from jaxsod.runs.exported import write_model
 from jaxsod.runs.loading import load_model
 
@@ -12,9 +16,17 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, default=None)
+    parser.add_argument("--format", choices=("folder", "onnx"), help="default: as --out is named")
     parser.add_argument(
-        "--out", type=options.out_folder, required=True, metavar="DIR", help="a new folder"
+        "--out", type=Path, required=True, metavar="DIR|FILE", help="a new folder, or a new .onnx"
     )
+    parser.add_argument(
+        "--size",
+        type=options.positive,
+        metavar="N",
+        help="the side of the ONNX file's images (default: the model's own)",
+    )
+    options.add_refine(parser)
     parser.add_argument(
         "--without-encoder",
         action="store_true",
@@ -23,6 +35,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    out = arguments.out.expanduser()
+    is_onnx = arguments.format == "onnx" or (not arguments.format and out.suffix == ".onnx")
+    if arguments.without_encoder if is_onnx else arguments.size or arguments.refine is not None:
+        raise UserError("--size and --refine go with --format onnx; --without-encoder does not.")
+    check_writable(out.parent if is_onnx else out)
+    if is_onnx:
+        extras.require("onnx")
+        from jaxsod.inference.onnx.export import write_onnx
+
+        if out.exists():
+            raise UserError(f"{out} already exists. Give another --out.")
     model = load_model(arguments.model, arguments.encoder_weights)
-    write_model(model, arguments.out, with_trunk=not arguments.without_encoder)
+    if is_onnx:
+        write_onnx(model, out, arguments.size or model.size, arguments.refine)
+    else:
+        write_model(model, out, with_trunk=not arguments.without_encoder)
     log.info("Exported to %s", arguments.out)

@@ -91,8 +91,7 @@ def add_refine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--refine",
         action=argparse.BooleanOptionalAction,
-        help="move the edges in photos above 640 pixels to where their colours change "
-        "(default: as the model states)",
+        help="redraw the edges at the photo's resolution (default: if the model has a refiner)",
     )
 
 

@@ -25,7 +25,7 @@ def evaluate(
 
     `at_input_size` first resizes each photo and mask to the square that the network sees.
     """
-    losses, refined, card = [], [], Scorecard(metrics)
+    losses, card = [], Scorecard(metrics)
 
     def read(name: str) -> tuple[tuple[str, Photo, Grey], Rgb]:
         photo, mask = _read(detector, pairs, name, at_input_size)
@@ -34,9 +34,11 @@ def evaluate(
     def score(result: tuple[tuple[str, Photo, Grey], Coarse]) -> tuple[list[Row], float]:
         (name, photo, mask), logits = result
         saliency = images.quantise(detector.mask(photo, logits))
-        refined.append(detector.refines(photo))
         if save_map:
             save_map(name, saliency)
+        if detector.refine:
+            levels = images.resize(saliency, *logits.shape) + np.float32(0.5)
+            logits = np.log(levels / (256 - levels))
         target = images.resize(mask, *logits.shape) / np.float32(255)
         loss = np.log1p(np.exp(-abs(logits))) + logits.clip(min=0) - logits * target
         return card.score([saliency], mask), float(loss.mean())
@@ -51,7 +53,7 @@ def evaluate(
     details = {
         "step": detector.model.step,
         "loss": float(np.mean(losses)),
-        "refined": any(refined),
+        "refined": detector.refine,
         "look_alikes": pairs.look_alikes,
     }
     return result_of(detector, pairs, scores, details, at_input_size)

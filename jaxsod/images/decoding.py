@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,19 +36,21 @@ class Picture:
     is_keyed: bool = False  # one of its colours stands for transparency, in place of a channel
     is_lossy: bool = False
     frames: int = 1  # in the file. This is the first
+    dpi: tuple[float, float] | None = None  # across and down
 
 
 def decode(source: ImageSource, name: str = "The image") -> Picture:
     """`name` is for a source that is not a path."""
     if isinstance(source, str | os.PathLike):
         name = os.fsdecode(source)
-    with _naming_errors(name):
+    with naming_errors(name):
         if isinstance(source, Image.Image):
             return _from_image(source, name)
         if isinstance(source, str | os.PathLike):
             if name.lower().endswith(".npy"):
                 return _from_array(np.load(source, allow_pickle=False), name)
-            return _from_bytes(Path(source).read_bytes(), name)
+            with open(source, "rb", buffering=0) as file:  # noqa: PTH123, as a Path is slow to make
+                return _from_bytes(file.read(), name)
         if isinstance(source, bytes | bytearray | memoryview):
             return _from_bytes(bytes(source), name)
         if hasattr(source, "read"):
@@ -58,7 +60,7 @@ def decode(source: ImageSource, name: str = "The image") -> Picture:
 
 def orientation_and_shape(path: Path) -> tuple[int, tuple[int, int]]:
     """A file's EXIF orientation, and its height and width once upright."""
-    with _naming_errors(str(path)), Image.open(path) as image:
+    with naming_errors(str(path)), Image.open(path) as image:
         # The base class's method: PNG's own would decode the file to look behind the pixels.
         orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
         turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"  # Pillow turns its size
@@ -73,7 +75,7 @@ def upright(pixels: Pixels, orientation: int) -> Pixels:
 
 
 @contextlib.contextmanager
-def _naming_errors(name: str) -> Iterator[None]:
+def naming_errors(name: str) -> Iterator[None]:
     try:
         yield
     except UserError:
@@ -124,7 +126,8 @@ def _from_deep_colour(content: bytes, image: Image.Image, name: str) -> Picture:
 
 def _from_image(image: Image.Image, name: str) -> Picture:
     image.load()  # a TIFF turns itself here, and drops its orientation
-    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    exif = image.getexif() or {}
+    orientation = exif.get(ExifTags.Base.Orientation, 1)
     profile, alpha = image.info.get("icc_profile"), None
     is_grey = Image.getmodebase(image.mode) == "L" and image.mode[0] != "P"
     if image.mode[0] in "IF":
@@ -152,7 +155,21 @@ def _from_image(image: Image.Image, name: str) -> Picture:
         is_keyed="transparency" in image.info,
         is_lossy=image.format in ("JPEG", "MPO"),
         frames=1 if is_camera_jpeg or image.format == "PSD" else getattr(image, "n_frames", 1),
+        dpi=_dpi(image.info.get("dpi"), exif, is_turned=orientation in (5, 6, 7, 8)),
     )
+
+
+def _dpi(own: Any, exif: Mapping[int, Any], is_turned: bool) -> tuple[float, float] | None:
+    """From the format's own field, or else from EXIF."""
+    if not own and not exif:
+        return None
+    tags = ExifTags.Base
+    per_inch = {2: 1, 3: 2.54}.get(exif.get(tags.ResolutionUnit, 2), 0)
+    with contextlib.suppress(KeyError, TypeError, ValueError):  # it is absent, or not a number
+        across, down = own or (per_inch * exif[t] for t in (tags.XResolution, tags.YResolution))
+        if 1 < across < 2**16 and 1 < down < 2**16:
+            return (float(down), float(across)) if is_turned else (float(across), float(down))
+    return None
 
 
 def _printed(inks: Image.Image, profile: bytes | None) -> Image.Image:

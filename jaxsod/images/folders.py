@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 # Pillow knows these by their headers, but cannot decode them by itself.
-_UNDECODED = frozenset({"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"})
+UNDECODED = frozenset({"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"})
 _USUAL = frozenset({".jpg", ".jpeg", ".png", ".mpo", ".heic", ".heif", ".hif"})
 
 
@@ -55,7 +55,7 @@ def is_image(path: Path) -> bool:
         return False  # reading a pipe would never end
     try:
         with Image.open(path) as image:
-            return image.format not in _UNDECODED
+            return image.format not in UNDECODED
     except Image.DecompressionBombError:
         return True
     except Exception:  # whatever stops Pillow from opening it
@@ -65,4 +65,4 @@ def is_image(path: Path) -> bool:
 @functools.cache
 def _extensions() -> frozenset[str]:
     formats = Image.registered_extensions().items()
-    return frozenset(e for e, name in formats if name in Image.OPEN and name not in _UNDECODED)
+    return frozenset(e for e, name in formats if name in Image.OPEN and name not in UNDECODED)

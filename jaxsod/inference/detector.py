@@ -1,69 +1,85 @@
-"""A trained network, ready to take photos."""
+"""A trained model, ready to take photos."""
 
 import functools
 import itertools
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
-import jax
 import numpy as np
-from jaxtyping import Float32, UInt8
+from jaxtyping import Float32
 
-from jaxsod import images, ops, registry
-from jaxsod.config import ModelConfig
+from jaxsod import images
+from jaxsod.errors import UserError
 from jaxsod.images import ImageSource, Photo, Rgb
-from jaxsod.inference import matting
-from jaxsod.models import Network, Variables
-from jaxsod.models.encoders.encoder import Images
-from jaxsod.models.layers import Logits
+from jaxsod.inference import refining, rendering, windows
+from jaxsod.inference.alpha import clean_alpha, sigmoid
+from jaxsod.inference.closer_look import look_closer
+from jaxsod.inference.options import VIDEO_FORMATS, Options
+from jaxsod.inference.stage import Stage
 from jaxsod.parallel import batched, thread_map
+from jaxsod.runs.loading import refiner_of
 from jaxsod.runs.model import TrainedModel
 from jaxsod.runtime import device
 
 Item = TypeVar("Item")
-Coarse = Float32[np.ndarray, "size size"]  # logits, at the network's own size
+Coarse = Float32[np.ndarray, "size size"]  # the first stage's logits, at its own size
 Mask = Float32[np.ndarray, "height width"]
-Rgba = UInt8[np.ndarray, "height width 4"]
-
-_LARGEST_UNREFINED = 640  # up to this side, a photo shows little that the network did not see
+Sources = ImageSource | Iterable[ImageSource]
 
 log = logging.getLogger(__name__)
 
 
-@registry.cache
-def _compiled(config: ModelConfig) -> Callable[[Variables, Images], Logits]:
-    """Shared by all detectors of one network, so that each validation does not compile it again."""
-
-    def forward(variables: Variables, batch: Images) -> Logits:
-        with device.true_float32():
-            return Network(config).apply(variables, batch)[0]
-
-    return ops.jit(forward)
-
-
 class Detector:
-    """Call it with a path, a PIL image or an RGB array to get the mask of its salient object."""
+    """Call it with a path, a PIL image or an RGB array to get the mask of its salient object.
+
+    A list of photos gives a list, and an iterator gives an iterator. See `Options` for the rest.
+    """
 
     def __init__(self, model: TrainedModel, refine: bool | None = None) -> None:
-        self.model, self.refine = model, model.config.refine if refine is None else refine
-        self._forward = _compiled(model.config)
-        self._variables = jax.device_put(model.variables)
+        self.model, self.refine = model, bool(model.later) if refine is None else refine
+        self._first = Stage(model)
 
-    def __call__(self, image: ImageSource) -> Mask:
-        """The probability that each pixel of the upright photo is salient."""
-        photo = read_still(image)
-        return self.mask(photo, self.logits(photo))
+    def __call__(
+        self,
+        image: Sources,
+        *,
+        threshold: float | None = None,
+        crop: bool | int | str | None = None,
+        refine: bool | None = None,
+    ) -> Any:
+        """float32 [height, width]: how far each pixel of the upright photo is salient."""
+        options = Options(threshold=threshold, crop=crop, refine=refine)
 
-    def cutout(self, image: ImageSource) -> Rgba:
-        """The upright photo, with its background transparent."""
-        photo = read_still(image)
-        return self.cut(photo, self.logits(photo))
+        def shaped(_: Photo, mask: Mask) -> Mask:
+            mask, window = rendering.shaped(mask, options)
+            return mask[window]
+
+        return self._for_each(image, options, shaped)
+
+    def cutout(self, image: Sources, **options: Any) -> Any:
+        """uint8 [height, width, 4], or with a `background`, [height, width, 3]."""
+        chosen = Options(output="cutout", **options)
+        return self._for_each(
+            image, chosen, lambda photo, mask: np.array(rendering.render(photo, mask, chosen))
+        )
+
+    def predict(self, image: Sources, **options: Any) -> Any:
+        """What `jaxsod predict` writes: a PIL image, or with a `format`, the file's bytes."""
+        chosen = Options(**options)
+        if chosen.format in VIDEO_FORMATS:
+            raise UserError("Videos go from file to file: call jaxsod.predict(video, out).")
+
+        def finished(photo: Photo, mask: Mask) -> Any:
+            picture = rendering.render(photo, mask, chosen)
+            return images.encode_image(picture, chosen.format) if chosen.format else picture
+
+        return self._for_each(image, chosen, finished)
 
     def logits(self, photo: Photo) -> Coarse:
-        return self._logits([self.network_input(photo)])[0]
+        return self._first(self.network_input(photo)[None])[0]
 
     def network_input(self, photo: Photo) -> Rgb:
         return images.resize(photo.visible(), self.model.size, self.model.size)
@@ -74,7 +90,7 @@ class Detector:
         def run(batch: list[tuple[Item, Rgb]], size: int) -> Iterable[tuple[Item, Coarse]]:
             items, pixels = zip(*batch, strict=True)
             padding = pixels[:1] * (size - len(pixels))  # one shape, so one compilation
-            return zip(items, self._logits([*pixels, *padding]), strict=False)
+            return zip(items, self._first(np.stack([*pixels, *padding])), strict=False)
 
         batches = batched(inputs, device.inference_batch_size())
         for first in itertools.islice(batches, 1):
@@ -82,32 +98,50 @@ class Detector:
             rest = thread_map(functools.partial(run, size=len(first)), batches, most_threads=2)
             yield from itertools.chain.from_iterable(rest)  # now that it is compiled
 
-    def refines(self, photo: Photo) -> bool:
-        return self.refine and max(photo.pixels.shape) > _LARGEST_UNREFINED
-
-    def mask(self, photo: Photo, logits: Coarse) -> Mask:
-        coarse = _sigmoid(logits)
-        if self.refines(photo):
-            mask = matting.refine(photo.pixels, coarse)
+    def mask(self, photo: Photo, logits: Coarse, refine: bool | None = None) -> Mask:
+        if self.refine if refine is None else refine:
+            mask = self._refined(photo.visible(), logits)
         else:
-            mask = cv2.resize(coarse, photo.pixels.shape[1::-1])
+            mask = cv2.resize(sigmoid(logits), photo.pixels.shape[1::-1])
         return mask if photo.alpha is None else mask * (photo.alpha / np.float32(255))
 
-    def cut(self, photo: Photo, logits: Coarse) -> Rgba:
-        alpha = images.quantise(self.mask(photo, logits))
-        return matting.cut_out(photo.pixels, alpha, _sigmoid(logits))
+    @functools.cached_property
+    def _later(self) -> tuple[Stage | None, Stage]:
+        closer = self.model.later.get("closer")
+        return Stage(closer) if closer else None, Stage(refiner_of(self.model))
 
-    def _logits(self, pixels: list[Rgb]) -> Float32[np.ndarray, "batch size size"]:
-        return np.asarray(self._forward(self._variables, np.stack(pixels)))
+    def _refined(self, photo: Rgb, logits: Coarse) -> Mask:
+        closer, refiner = self._later
+        window, logits = look_closer(photo, logits, closer)
+        alpha = clean_alpha(refining.refine(photo[window], logits, refiner))
+        mask, size = np.zeros(photo.shape[:2], np.float32), windows.shape_of(window)[::-1]
+        mask[window] = cv2.resize(alpha, size, interpolation=cv2.INTER_AREA).clip(max=1)
+        return mask
+
+    def _for_each(self, given: Any, options: Options, finish: Callable[[Photo, Mask], Any]) -> Any:
+        def read(source: ImageSource) -> tuple[tuple[str, Photo], Rgb]:
+            name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "the image"
+            warn_of_frames(photo := images.read_photo(source), name)
+            return (name, photo), self.network_input(photo)
+
+        def finished(result: tuple[tuple[str, Photo], Coarse]) -> Any:
+            (name, photo), logits = result
+            if not rendering.has_object(mask := self.mask(photo, logits, options.refine)):
+                log.warning("No salient object was found in %s.", name)
+            return finish(photo, mask)
+
+        is_lazy = isinstance(given, Iterator) and not hasattr(given, "read")  # as an open file is
+        if not is_lazy and not isinstance(given, list | tuple):
+            return finished(*self.stream([read(given)]))
+        # Read as they are drawn: a camera's loop may hand over one buffer again and again.
+        results = thread_map(finished, self.stream(map(read, map(_copied, given))), 4)
+        return results if is_lazy else list(results)
 
 
-def read_still(source: ImageSource) -> Photo:
-    photo = images.read_photo(source)
+def _copied(source: Any) -> Any:
+    return source.copy() if isinstance(source, np.ndarray) else source
+
+
+def warn_of_frames(photo: Photo, name: str, advice: str = "") -> None:
     if photo.frames > 1:
-        name = source if isinstance(source, str | os.PathLike) else "The image"
-        log.warning("%s has %d frames, and only one is used.", name, photo.frames)
-    return photo
-
-
-def _sigmoid(logits: Coarse) -> Coarse:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+        log.warning("%s has %d frames, and only one is used.%s", name, photo.frames, advice)

@@ -1,9 +1,10 @@
 """The networks, as pure Flax modules."""
 
-from jaxsod.config import AANetConfig, SDCNetConfig
+from jaxsod.config import AANetConfig, RefinerConfig, SDCNetConfig
 from jaxsod.models.aanet import AANet
 from jaxsod.models.encoders.encoder import Encoder, Weights
 from jaxsod.models.network import Network
+from jaxsod.models.refiner import Refiner
 from jaxsod.models.sdcnet import SDCNet
 from jaxsod.models.variables import (
     Variables,
@@ -27,3 +28,4 @@ __all__ = [
 
 register_network(AANetConfig, AANet)
 register_network(SDCNetConfig, SDCNet)
+register_network(RefinerConfig, Refiner)

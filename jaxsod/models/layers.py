@@ -15,6 +15,8 @@ Channels = Float[Array, " channels"]
 Logits = Float[Array, "batch height width"]
 Norm = Callable[..., Callable[[Features], Features]]  # called with a name, makes a BatchNorm layer
 
+HINT_UNIT = 4  # in logits, so that a hint spreads about as much as a normalised colour
+
 _KERNEL_INIT = nn.initializers.he_uniform()
 # Maps start near one half, so that the first steps are not spent undoing confident noise.
 HEAD_INIT = nn.initializers.variance_scaling(0.01, "fan_in", "uniform")

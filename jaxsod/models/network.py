@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jaxsod import ops, registry
 from jaxsod.config import ModelConfig
 from jaxsod.errors import UserError
+from jaxsod.images import hints
 from jaxsod.models.encoders.encoder import Images
-from jaxsod.models.layers import Features, Logits, batch_norm
+from jaxsod.models.layers import HINT_UNIT, Features, Logits, batch_norm, concat
 
 FROZEN_DTYPE = jnp.bfloat16  # of a frozen trunk's products and features, on every device
 
@@ -35,7 +36,8 @@ class Network(nn.Module):
         config, size = self.config, images.shape[1:3]
         encoder, norm = registry.encoders[config.encoder], batch_norm(train, axis_name)
         x = encoder.normalise(images)
-        inputs = [x.astype(self.dtype)]
+        hint = hints.decode(jnp.asarray(images[..., 3:], jnp.float32)) / HINT_UNIT
+        inputs = [(x if config.stage == "first" else concat(x, hint)).astype(self.dtype)]
         if encoder.trunk:
             inputs.append(self._trunk(x) if trunk_features is None else trunk_features)
         features = encoder.module(norm, config.encoder_width, name="encoder")(*inputs)

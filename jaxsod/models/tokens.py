@@ -42,6 +42,13 @@ class Mlp(nn.Module):
         return Dense(x.shape[-1], self.dtype, name="fc2")(ops.gelu(hidden))
 
 
+def unpatched(x: Features, size: int) -> Features:
+    """The inverse of `patches`."""
+    batch, rows, columns, _ = x.shape
+    x = x.reshape(batch, rows, columns, size, -1).swapaxes(2, 3)
+    return x.reshape(batch, size * rows, size * columns, -1)
+
+
 def patches(x: Features, size: int) -> Features:
     """Each square's pixels as one token, row by row. A `Dense` of that is a strided convolution."""
     batch, rows, columns = len(x), x.shape[1] // size, x.shape[2] // size

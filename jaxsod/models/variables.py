@@ -1,15 +1,19 @@
 """A network's variables: their shapes, the values that training starts from, and what is frozen."""
 
+import json
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from jaxsod import ops, registry
 from jaxsod.config import ModelConfig
 from jaxsod.models.encoders import weights
 from jaxsod.models.layers import Features
 from jaxsod.models.network import FROZEN_DTYPE, Images, Network
+from jaxsod.runtime.tracing import remembered
 
 # Flax's collections: "params", "batch_stats" and, for an encoder with a frozen trunk, "frozen".
 Variables = dict[str, Any]
@@ -20,7 +24,9 @@ _SHAPE = (1, 32, 32, 3)  # no variable depends on the image size
 @registry.cache
 def variable_shapes(config: ModelConfig) -> Variables:
     """Of the variables that training changes and checkpoints hold."""
-    return jax.eval_shape(lambda: _random(config, jax.random.key(0)))
+    return _shapes(
+        lambda: _random(config, jax.random.key(0)), config if config.is_built_in else None
+    )
 
 
 def initial_variables(config: ModelConfig, seed: int = 0) -> Variables:
@@ -48,7 +54,8 @@ def frozen_variables(config: ModelConfig) -> Variables:
     """The pretrained trunk, or nothing if the network has no frozen one."""
     if not config.has_frozen_trunk:
         return {}
-    loaded = weights.load(config.encoder, _trunk_shapes(config.encoder)[1], config.encoder_weights)
+    shapes = {"params": _trunk_shapes(config.encoder)["params"]}
+    loaded = weights.load(config.encoder, shapes, config.encoder_weights)
     return {"frozen": {"trunk": loaded["params"]}}
 
 
@@ -72,14 +79,36 @@ def frozen_features(config: ModelConfig, frozen: Variables, images: Images) -> F
 
 
 @registry.cache
-def _trunk_shapes(encoder: str) -> tuple[jax.ShapeDtypeStruct, Variables]:
-    trunk = registry.encoders[encoder].trunk(FROZEN_DTYPE)  # type: ignore[misc]
-    return jax.eval_shape(lambda: trunk.init_with_output(jax.random.key(0), jnp.zeros(_SHAPE)))
+def _trunk_shapes(encoder: str) -> Variables:
+    """Of its "params", and of its "output"."""
+
+    def initialised() -> Variables:
+        trunk = registry.encoders[encoder].trunk(FROZEN_DTYPE)  # type: ignore[misc]
+        output, variables = trunk.init_with_output(jax.random.key(0), jnp.zeros(_SHAPE))
+        return {"output": output, **variables}
+
+    return _shapes(initialised, encoder if registry.encoders.is_built_in(encoder) else None)
+
+
+def _shapes(make: Callable[[], Variables], key: object) -> Variables:
+    """With a key, they are kept on disk, since tracing a network takes longer than running it."""
+
+    def trace() -> bytes:
+        flat = flatten_dict(jax.eval_shape(make))
+        return json.dumps([(path, x.shape, x.dtype.name) for path, x in flat.items()]).encode()
+
+    if key is None:
+        return jax.eval_shape(make)
+    rows = json.loads(remembered(key, trace))
+    return unflatten_dict(
+        {tuple(path): jax.ShapeDtypeStruct(shape, jnp.dtype(name)) for path, shape, name in rows}
+    )
 
 
 def _random(config: ModelConfig, key: jax.Array) -> Variables:
     features = None
     if config.has_frozen_trunk:
-        features = jnp.zeros_like(_trunk_shapes(config.encoder)[0])
+        features = jnp.zeros_like(_trunk_shapes(config.encoder)["output"])
     with ops.plain():  # quicker to trace
-        return dict(Network(config).init(key, jnp.zeros(_SHAPE), trunk_features=features))
+        images = jnp.zeros((*_SHAPE[:3], 3 if config.stage == "first" else 4))
+        return dict(Network(config).init(key, images, trunk_features=features))

@@ -1,14 +1,16 @@
 """Exported models: JSON and safetensors, so that loading one runs no code from it."""
 
 import dataclasses
+import shutil
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from jaxsod import config_io
-from jaxsod.config import AnyModelConfig, Side
+from jaxsod.config import AnyModelConfig, Side, Stage
 from jaxsod.data.catalogue import is_built_in
 from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError
@@ -27,12 +29,36 @@ class _Settings:
     size: Side
     step: int
     test_sets: tuple[str, ...]
+    later_stages: tuple[Stage, ...] = ()  # each in a folder of its name
 
 
 def write_model(model: TrainedModel, folder: Path, with_trunk: bool = True) -> None:
     """Writes no local path, since the folder is meant for other people."""
     if folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
         raise UserError(f"{folder} already exists and is not empty. Give another --out.")
+    for name, stage in model.later.items():
+        _write_stage(stage, folder / name, with_trunk and not stage.shares_trunk(model))
+    _write_stage(model, folder, with_trunk)  # last, since it makes the folder a model
+
+
+def replace_stages(stages: dict[Stage, TrainedModel], folder: Path) -> None:
+    for name in get_args(Stage):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    for name, stage in stages.items():
+        _write_stage(dataclasses.replace(stage, trained_on=Seen()), folder / name, False)
+
+
+def read_model(folder: Path) -> TrainedModel:
+    first, later = _read_stage(folder)
+    return dataclasses.replace(first, later={name: _read_stage(folder / name)[0] for name in later})
+
+
+def read_stages(folder: Path) -> dict[Stage, TrainedModel]:
+    present = [name for name in get_args(Stage) if (folder / name).exists()]
+    return {name: _read_stage(folder / name)[0] for name in present}
+
+
+def _write_stage(model: TrainedModel, folder: Path, with_trunk: bool) -> None:
     variables = model.variables if with_trunk else split_frozen(model.variables)[0]
     tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(variables, sep="/").items()}
     seen = model.trained_on
@@ -42,11 +68,12 @@ def write_model(model: TrainedModel, folder: Path, with_trunk: bool = True) -> N
 
     config = dataclasses.replace(model.config, encoder_weights=None)
     test_sets = tuple(filter(is_built_in, model.test_sets))
-    settings = _Settings(config, model.size, model.step, test_sets)
+    settings = _Settings(config, model.size, model.step, test_sets, tuple(model.later))
     write_json(folder / "config.json", config_io.to_dict(settings))
 
 
-def read_model(folder: Path) -> TrainedModel:
+def _read_stage(folder: Path) -> tuple[TrainedModel, tuple[Stage, ...]]:
+    """With the names of the stages that follow it."""
     path = folder / "config.json"
     settings = config_io.from_dict(_Settings, read_json(path), str(path))
     try:
@@ -67,7 +94,7 @@ def read_model(folder: Path) -> TrainedModel:
     )
     if found != wanted:
         raise UserError(f"{folder / WEIGHTS} belongs to another network than {path} describes.")
-    return TrainedModel(
+    stage = TrainedModel(
         name=folder.resolve().name,
         config=settings.model,
         size=settings.size,
@@ -76,3 +103,4 @@ def read_model(folder: Path) -> TrainedModel:
         trained_on=trained_on,
         test_sets=settings.test_sets,
     )
+    return stage, settings.later_stages

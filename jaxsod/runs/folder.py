@@ -51,6 +51,11 @@ class RunFolder:
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
+    @property
+    def stages(self) -> Path:
+        """Copies of the model's other stages, so that the run needs no other folder."""
+        return self.path / "stages"
+
     def saved_steps(self) -> list[Path]:
         return [step for step in self.checkpoints.glob("*") if step.name.isdigit()]
 
@@ -68,7 +73,7 @@ class RunFolder:
 
     def check_can_hold(self, config: Config) -> None:
         """Refuses another run, or another program's files. A run with no checkpoint gives way."""
-        names = "config.json", "data.json", "metrics.jsonl", "samples.png"
+        names = "config.json", "data.json", "metrics.jsonl", "samples.png", "stages"
         present = [self.path / name for name in names if (self.path / name).exists()]
         if not (present := present + self.saved_steps()):
             return

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import jax
 
+from jaxsod.config import Stage
 from jaxsod.data import splits
 from jaxsod.data.catalogue import is_built_in
 from jaxsod.errors import UserError
 from jaxsod.models import frozen_variables, split_frozen, variable_shapes
 from jaxsod.runs import exported
 from jaxsod.runs.folder import RunFolder
-from jaxsod.runs.model import TrainedModel
+from jaxsod.runs.model import TrainedModel, joined
 
 DEFAULT_MODEL = "aanet_dino"
 _BUILT_IN = {path.name: path for path in Path(__file__).parents[1].glob("builtin/*")}
@@ -39,10 +40,36 @@ def load_model(name: str | os.PathLike[str], encoder_weights: str | None = None)
         log.info("Loaded the %s %s, step %d.", kind, name, model.step)
     else:
         model = _read_run(RunFolder(folder))
+    first = _with_trunk(model, encoder_weights)
+    later = {
+        name: _with_trunk(stage, encoder_weights, lender=first)
+        for name, stage in model.later.items()
+    }
+    return dataclasses.replace(first, later=later)
+
+
+def refiner_of(model: TrainedModel) -> TrainedModel:
+    """Its own, or else the built-in model's."""
+    return model.later.get("refiner") or exported.read_stages(_BUILT_IN[DEFAULT_MODEL])["refiner"]
+
+
+def other_stages(run: RunFolder) -> dict[Stage, TrainedModel]:
+    weights = run.config().model.encoder_weights
+    return {name: _with_trunk(s, weights) for name, s in exported.read_stages(run.stages).items()}
+
+
+def _with_trunk(
+    model: TrainedModel, weights: str | None, lender: TrainedModel | None = None
+) -> TrainedModel:
     if split_frozen(model.variables)[1]:
         return model
-    weights = encoder_weights or model.config.encoder_weights
-    frozen = frozen_variables(dataclasses.replace(model.config, encoder_weights=weights))
+    if lender and model.shares_trunk(lender):
+        frozen = split_frozen(lender.variables)[1]
+    elif model.config.has_frozen_trunk:
+        weights = weights or model.config.encoder_weights
+        frozen = frozen_variables(dataclasses.replace(model.config, encoder_weights=weights))
+    else:
+        return model
     return dataclasses.replace(model, variables=model.variables | frozen)
 
 
@@ -72,12 +99,16 @@ def _read_run(run: RunFolder) -> TrainedModel:
         return "+".join(map(located, folders)) + name.removeprefix(path)
 
     weights = config.model.encoder_weights
-    return TrainedModel(
+    located_config = dataclasses.replace(config.model, encoder_weights=weights and located(weights))
+    own = TrainedModel(
+        "", located_config, config.data.size, jax.device_get(items["variables"]), step
+    )
+    stages = exported.read_stages(run.stages) | {config.model.stage: own}
+    if "first" not in stages:
+        raise UserError(f"{run.stages / 'first'} is missing: the run's stage follows that model.")
+    return dataclasses.replace(
+        joined(stages),
         name=run.path.resolve().name,
-        config=dataclasses.replace(config.model, encoder_weights=weights and located(weights)),
-        size=config.data.size,
-        variables=jax.device_get(items["variables"]),
-        step=step,
         trained_on=data.seen(),
         test_sets=tuple(map(located_set, config.data.test)),
         data_dir=Path(data.data_dir) if data.data_dir else None,

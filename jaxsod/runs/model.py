@@ -3,7 +3,7 @@
 import dataclasses
 from pathlib import Path
 
-from jaxsod.config import ModelConfig
+from jaxsod.config import ModelConfig, Stage
 from jaxsod.data.overlap import Seen
 from jaxsod.models import Variables
 
@@ -19,3 +19,18 @@ class TrainedModel:
     test_sets: tuple[str, ...] = ()
     data_dir: Path | None = None  # where its run found the benchmarks
     salient: str | None = None  # what the masks of its own test sets mean
+    later: "dict[Stage, TrainedModel]" = dataclasses.field(default_factory=dict)  # which refine
+
+    def shares_trunk(self, other: "TrainedModel") -> bool:
+        both_frozen = self.config.has_frozen_trunk and other.config.has_frozen_trunk
+        return both_frozen and self.config.encoder == other.config.encoder
+
+    def stages(self) -> "dict[Stage, TrainedModel]":
+        return {self.config.stage: dataclasses.replace(self, later={}), **self.later}
+
+
+def joined(stages: dict[Stage, TrainedModel]) -> TrainedModel:
+    later: dict[Stage, TrainedModel] = {
+        name: stage for name, stage in stages.items() if name != "first"
+    }
+    return dataclasses.replace(stages["first"], later=later)

@@ -44,6 +44,11 @@ def inference_batch_size() -> int:
     return 1 if is_cpu() else 8
 
 
+def tile_batch_size() -> int:
+    """Few enough on a CPU that their features stay in its caches."""
+    return 2 if is_cpu() else 32
+
+
 def donates_state() -> bool:
     """On a CPU, XLA would first copy every weight that it is to overwrite."""
     return not is_cpu()

@@ -18,7 +18,7 @@ from jaxsod.evaluation.models import evaluate
 from jaxsod.inference.detector import Detector
 from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import RunFolder
-from jaxsod.runs.model import TrainedModel
+from jaxsod.runs.model import TrainedModel, joined
 from jaxsod.runtime import device
 from jaxsod.training import setup, start
 from jaxsod.training.inputs.pipeline import training_batches
@@ -63,7 +63,7 @@ class _Trainer:
             if jax.process_index() == 0:
                 self.journal = Journal(path, self.first_step, self.steps, config.batch_size)
                 stack.callback(self.journal.close)
-            if config.init_from and not self.first_step:
+            if config.init_from and config.model.stage == "first" and not self.first_step:
                 self._validate(0)
             should_stop = stack.enter_context(stop_requests())
             step = self._run_steps(should_stop)
@@ -123,9 +123,11 @@ class _Trainer:
         loss, penalty, began = 0.0, 0.0, time.perf_counter()
         if self.journal:
             variables = jax.device_get(run.state.model_variables()) | run.frozen
-            model = TrainedModel("", config.model, config.data.size, variables, step)
+            own = TrainedModel("", config.model, config.data.size, variables, step)
+            model = joined(run.others | {config.model.stage: own})
+            detector = Detector(model, refine=config.model.stage != "first")
             wanted = [metric.name] if metric else []
-            result = evaluate(Detector(model, refine=False), run.data.validation, metrics=wanted)
+            result = evaluate(detector, run.data.validation, metrics=wanted)
             self.journal.write_validation(step, result, time.perf_counter() - began)
             loss = penalty = result.details["loss"]
             if metric:

@@ -32,6 +32,16 @@ def dice(logits: Maps, masks: Maps) -> Scalar:
     return (1 - (2 * overlap + 1) / (total + 1)).mean()
 
 
+def l1(logits: Maps, masks: Maps) -> Scalar:
+    return abs(jax.nn.sigmoid(logits) - masks).mean()
+
+
+def gradient(logits: Maps, masks: Maps) -> Scalar:
+    """The L1 of the error's gradient, which a blurred edge or a missing strand raises."""
+    error = jax.nn.sigmoid(logits) - masks
+    return abs(jnp.diff(error, axis=1)).mean() + abs(jnp.diff(error, axis=2)).mean()
+
+
 def ssim(logits: Maps, masks: Maps) -> Scalar:
     """One minus the structural similarity in 11×11 Gaussian windows (Wang et al., 2004)."""
     down, across = map(_gaussian_windows, masks.shape[1:])
@@ -80,7 +90,7 @@ def _overlap_and_total(logits: Maps, masks: Maps) -> tuple[Float[Array, " batch"
     return (maps * masks).sum(axis=(1, 2)), (maps + masks).sum(axis=(1, 2))
 
 
-for _loss in (bce, iou, dice, ssim, bce_iou, edge_weighted):
+for _loss in (bce, iou, dice, l1, gradient, ssim, bce_iou, edge_weighted):
     registry.register_loss(_loss.__name__, _loss)
 
 

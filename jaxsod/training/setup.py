@@ -8,17 +8,20 @@ import jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsod import registry
-from jaxsod.config import Config
+from jaxsod.config import Config, Stage
 from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError
 from jaxsod.metrics.metric import Metric
 from jaxsod.models import Variables, frozen_variables, split_frozen
+from jaxsod.runs import exported
 from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import DataRecord, RunFolder
+from jaxsod.runs.loading import other_stages
+from jaxsod.runs.model import TrainedModel
 from jaxsod.training import losses, start
 from jaxsod.training.inputs.datasets import RunData, open_run_data
+from jaxsod.training.inputs.examples import Examples
 from jaxsod.training.inputs.feature_cache import FeatureCache, uses_cache
-from jaxsod.training.inputs.pipeline import Examples
 from jaxsod.training.step import TrainState, make_mesh
 from jaxsod.training.timetable import Timetable
 
@@ -33,6 +36,7 @@ class Setup:
     mesh: Mesh
     state: TrainState
     frozen: Variables
+    others: dict[Stage, TrainedModel]  # the model's stages that this run leaves as they are
     features: FeatureCache | None = None
 
 
@@ -61,7 +65,7 @@ def prepare(config: Config, folder: RunFolder, data_dir: Path | None) -> Setup:
     data = open_run_data(config.data, data_dir)
     if earlier:
         folder.check_same_files(data.fingerprint)
-    examples = Examples(data.train, config.data)
+    examples = Examples(data.train, config.data, config.model.stage)
     timetable, mesh = Timetable.of(config, len(examples)), make_mesh()
 
     replicated = NamedSharding(mesh, PartitionSpec())
@@ -69,18 +73,21 @@ def prepare(config: Config, folder: RunFolder, data_dir: Path | None) -> Setup:
         checkpoints, seen = Checkpoints(folder.checkpoints), earlier.seen()
         frozen, step = frozen_variables(config.model), checkpoints.latest() or 0
         state = start.restored_state(config, timetable.optimizer, checkpoints, step, replicated)
+        others = other_stages(folder)
     else:
-        variables, seen = start.first_variables(config)
+        variables, others, seen = start.first_model(config)
         variables, frozen = split_frozen(variables)
         create = jax.jit(lambda v: start.first_state(config, timetable.optimizer, v))
         state = start.replicate(create(variables), replicated)
 
-    setup = Setup(config, folder, data, examples, timetable, mesh, state, frozen)
+    setup = Setup(config, folder, data, examples, timetable, mesh, state, frozen, others)
     if uses_cache(config) and int(state.step) < timetable.steps:
         setup.features = FeatureCache(config, frozen, examples)
     else:
         setup.state = state.replace(variables=state.variables | start.replicate(frozen, replicated))
     if jax.process_index() == 0:
+        if not earlier:
+            exported.replace_stages(others, folder.stages)
         _record(setup, data_dir, seen)
     return setup
 

@@ -1,29 +1,43 @@
 """The state that a run starts from: fresh, another model's, or its own latest checkpoint."""
 
+import functools
+import operator
 from typing import Any
 
 import jax
 import numpy as np
 import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.sharding import Sharding
 
 from jaxsod import config_io
-from jaxsod.config import Config
+from jaxsod.config import Config, Stage
 from jaxsod.data.overlap import Seen
 from jaxsod.errors import UserError, listing
 from jaxsod.models import Variables, initial_variables, split_frozen, variable_shapes
 from jaxsod.models.variables import thawed
 from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.loading import load_model
+from jaxsod.runs.model import TrainedModel
 from jaxsod.training.step import TrainState
 
 
-def first_variables(config: Config) -> tuple[Variables, Seen]:
-    """The variables at step 0, and the photos that they have already seen."""
+def first_model(config: Config) -> tuple[Variables, dict[Stage, TrainedModel], Seen]:
+    """The variables at step 0, the model's other stages, and the photos that all have seen."""
+    names = filter(None, dict.fromkeys([config.init_from, config.follows]))
+    models = {name: load_model(name, config.model.encoder_weights) for name in names}
+    seen = functools.reduce(operator.or_, (m.trained_on for m in models.values()), Seen())
+    joined = config.follows or config.init_from
+    others = models[joined].stages() if joined else {}
+    others.pop(config.model.stage, None)
     if not config.init_from:
-        return initial_variables(config.model, config.seed), Seen()
-    model = load_model(config.init_from, config.model.encoder_weights)
-    free: tuple[str, ...] = ("pretrained", "encoder_weights", "loss_weights", "refine")
+        return initial_variables(config.model, config.seed), others, seen
+    model = models[config.init_from]
+    return _taken_over(model.later.get(config.model.stage, model), config), others, seen
+
+
+def _taken_over(model: TrainedModel, config: Config) -> Variables:
+    free: tuple[str, ...] = ("pretrained", "encoder_weights", "loss_weights", "stage")
     free += ("train_trunk",) if config.model.train_trunk else ()
     changes = [
         f"model.{name}: {theirs!r} there, {ours!r} here"
@@ -35,7 +49,11 @@ def first_variables(config: Config) -> tuple[Variables, Seen]:
             f"Use its config, or override these fields:{listing(changes)}"
         )
     variables = thawed(model.variables) if config.model.train_trunk else model.variables
-    return variables, model.trained_on
+    if model.config.stage == config.model.stage:
+        return variables
+    # The layers that read the hint are new.
+    fresh, known = map(flatten_dict, (initial_variables(config.model, config.seed), variables))
+    return unflatten_dict(fresh | {k: v for k, v in known.items() if v.shape == fresh[k].shape})
 
 
 def first_state(

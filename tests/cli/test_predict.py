@@ -78,13 +78,6 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(predict):
     np.testing.assert_array_equal(read("photos/a.png"), PHOTO)
 
 
-def test_an_output_that_is_a_file_is_refused_at_once(predict, capsys):
-    save("a.png")
-    with pytest.raises(SystemExit):
-        predict("a.png", "--out", "a.png/masks")
-    assert "a.png is not a folder that you can write to" in capsys.readouterr().err
-
-
 def test_a_corrupt_photo_is_named_and_the_rest_are_finished(predict):
     for name in "abc":
         save(f"photos/{name}.jpg")
@@ -127,14 +120,14 @@ def test_any_shape_works_and_compiles_nothing_new(predict, trained_run):
     save("first.png")
     predict("first.png", "--out", "first")
     compiled, shapes = (
-        load(trained_run)._forward._cache_size(),
+        load(trained_run)._first._forward._cache_size(),
         [(1, 1), (30, 10_000), (700, 1), (90, 70)],
     )
     for i, shape in enumerate(shapes):
         save(f"photos/{i}.png", images.resize(PHOTO, *shape) * (i != 3))
     predict("photos", "--out", "out", "--output", "cutout")
     assert [read(f"out/{i}.png").shape for i in range(4)] == [(*shape, 4) for shape in shapes]
-    assert load(trained_run)._forward._cache_size() == compiled
+    assert load(trained_run)._first._forward._cache_size() == compiled
 
 
 def test_a_transparent_pixel_stays_transparent(trained_run):

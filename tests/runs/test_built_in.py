@@ -9,6 +9,7 @@ import pytest
 import jaxsod
 from jaxsod import images
 from jaxsod.data.catalogue import Catalogue
+from jaxsod.data.scenes import scene
 from jaxsod.evaluation.models import evaluate
 from jaxsod.models.encoders import weights
 
@@ -23,8 +24,8 @@ def detector():
     return jaxsod.load()
 
 
-def test_the_package_holds_at_most_10_megabytes():
-    assert 0 < sum(path.stat().st_size for path in ROOT.glob("jaxsod/builtin/*/*")) < 10e6
+def test_the_package_holds_at_most_15_megabytes():
+    assert 0 < sum(path.stat().st_size for path in ROOT.glob("jaxsod/builtin/**/*.*")) < 15e6
 
 
 def test_it_finds_the_astronaut(detector):
@@ -39,6 +40,34 @@ def test_it_finds_the_astronaut(detector):
 def test_a_blank_wall_has_an_empty_mask(detector, colour, grain):
     wall = colour + grain * np.random.default_rng(0).standard_normal((300, 400, 3))
     assert detector(wall.clip(0, 255).astype(np.uint8)).max() < 0.1
+
+
+def test_an_empty_result_is_reported(jaxsod):
+    images.write_png(Path("wall.png"), np.full((300, 400, 3), 200, np.uint8))
+    printed = jaxsod("predict", "wall.png", "--out", "r.png", "--output", "cutout", "--crop")
+    assert "No salient object was found" in printed
+    assert images.read_photo("r.png").alpha.shape == (300, 400)
+
+
+def test_a_cut_out_is_wholly_opaque_within_and_wholly_clear_without(detector):
+    rgba, photo = detector.cutout(ASTRONAUT), images.read_photo(ASTRONAUT).pixels
+    assert rgba[300:400, 120:220, 3].min() == 255
+    assert not rgba[20:120, 310:350, 3].any()
+    np.testing.assert_array_equal(rgba[rgba[..., 3] == 255, :3], photo[rgba[..., 3] == 255])
+
+
+def test_a_soft_white_disc_cut_from_black_leaves_no_ring_on_white(detector):
+    y, x = np.mgrid[-400:400, -500:500]
+    disc = images.quantise((0.5 + (250 - np.hypot(x, y)) / 8).clip(0, 1))
+    assert detector(disc)[400, 500] == 1
+    assert detector.cutout(disc, background="white").min() >= 235
+
+
+def test_any_model_may_borrow_the_refiner():
+    model = jaxsod.load(ROOT / "tests/fixtures/format-2/export-sdcnet")
+    photos, truths = zip(*map(scene, range(10_000, 10_006)), strict=True)
+    plain, refined = (jaxsod.score(model(list(photos), refine=r), truths) for r in (None, True))
+    assert refined["mae"] < 0.7 * plain["mae"]
 
 
 def test_it_scores_as_its_card_says(detector, shared_data):

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import jaxsod
+from jaxsod import images
 from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.overlap import Seen
+from jaxsod.inference.stage import Stage
 from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.formats import FORMAT_VERSION
@@ -36,9 +38,16 @@ def test_the_current_format_has_fixtures():
 @stored("*")
 def test_a_model_gives_the_map_that_it_gave_then(folder):
     expected = np.load(folder.with_suffix(".npy"))
-    saliency = jaxsod.load(folder)(FIXTURES / "photo.png")
+    saliency = jaxsod.load(folder, refine=False)(FIXTURES / "photo.png")
     assert expected.std() > 0.01
     np.testing.assert_allclose(saliency, expected, atol=2e-4)
+
+
+@stored("*-refiner")
+def test_a_refiner_gives_the_logits_that_it_gave_then(folder):
+    tile = images.read_photo(FIXTURES / "photo.png").pixels[:32, :32]
+    logits = Stage(load_model(folder).later["refiner"])(np.dstack([tile, tile[..., 0]])[None])
+    np.testing.assert_allclose(logits, np.load(folder.with_suffix(".refiner.npy")), atol=1e-3)
 
 
 @stored("*")

@@ -13,8 +13,9 @@ import pytest
 
 from jaxsod import UserError, load, registry
 from jaxsod.data.scenes import scene
-from jaxsod.inference import detector
+from jaxsod.inference import stage
 from jaxsod.models.encoders import weights
+from jaxsod.runtime import tracing
 
 EXPORT = Path(__file__).parents[1] / "fixtures/format-1/export-aanet"
 
@@ -86,20 +87,43 @@ def test_loading_reserves_no_gpu_memory_and_leaves_logging_alone(monkeypatch):
 def test_on_a_gpu_one_photo_is_not_padded_and_products_are_float32(monkeypatch):
     model, shapes = load(EXPORT), []
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(model, "_forward", lambda _, x: shapes.append(len(x)) or x[..., 0] * 1.0)
+    monkeypatch.setattr(
+        model._first, "_forward", lambda _, x: shapes.append(len(x)) or x[..., 0] * 1.0
+    )
     model(scene(0)[0])
     for count in (1, 11):
         assert len(list(model.stream([(None, np.zeros((64, 64, 3)))] * count))) == count
     assert shapes == [1, 1, 8, 8]
 
-    forward = detector._compiled.__wrapped__(model.model.config)
+    monkeypatch.setattr(registry.networks, "is_built_in", lambda _: False)  # so nothing is cached
+    forward = stage._compiled.__wrapped__(model.model.config)
     text = forward.lower(model.model.variables, np.zeros((1, 32, 32, 3), np.uint8)).as_text()
     jax.clear_caches()
     assert "HIGHEST" in text
     assert "DEFAULT" not in text
 
 
-def test_the_address_given_for_weights_is_the_pinned_one(monkeypatch):
+def test_a_traced_program_is_kept_and_a_damaged_or_stale_one_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXSOD_CACHE", str(tmp_path))
+    traces = []
+
+    def doubled(key="same", x=(1.0, 2.0)):
+        function = tracing.traced_once(
+            lambda t: traces.append(1) or 2 * t["x"], lambda: key, jax.jit
+        )
+        assert function({"x": np.float32(x)}).tolist() == [2 * each for each in x]
+        return len(traces)
+
+    assert [doubled(), doubled(), doubled("other"), doubled(x=(3.0,))] == [1, 1, 2, 3]
+    for entry in tmp_path.glob("traced/*"):
+        os.truncate(entry, 100)
+    assert [doubled(), doubled()] == [4, 4]
+    monkeypatch.setattr(tracing, "_code", lambda: "an upgrade")
+    assert doubled() == 5
+
+
+def test_the_address_given_for_weights_is_the_pinned_one(monkeypatch, tmp_path):
+    monkeypatch.setenv("JAXSOD_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     with pytest.raises(
         UserError, match=f"resolve/{registry.encoders['resnet50'].weights.revision}/"

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from jaxsod.models.encoders import adapter, convnext, dinov2, resnet, swin, vgg
+from jaxsod.models.encoders import adapter, convnext, dinov2, pixels, resnet, swin, vgg
 from jaxsod.models.encoders.encoder import Encoder, Weights
 from jaxsod.registry import register_encoder
 
@@ -81,6 +81,7 @@ _BUILT_IN = {
         ),
         trunk=partial(dinov2.Trunk, width=768, blocks=(6, 9, 12)),
     ),
+    "pixels": Encoder(pixels.Pixels, (1,)),
 }
 
 for _name, _encoder in _BUILT_IN.items():

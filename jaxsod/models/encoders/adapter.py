@@ -4,8 +4,8 @@ import flax.linen as nn
 import jax.numpy as jnp
 
 from jaxsod.models.encoders.dinov2 import HEAD_WIDTH, Block
-from jaxsod.models.layers import ConvNorm, Features, Norm, concat
-from jaxsod.models.tokens import Dense, LayerNorm
+from jaxsod.models.layers import Conv, ConvNorm, Features, Norm, concat
+from jaxsod.models.tokens import Dense, LayerNorm, patches, unpatched
 
 _BLOCKS = 2
 _DETAIL_WIDTH = 32
@@ -20,10 +20,11 @@ class Adapter(nn.Module):
     @nn.compact
     def __call__(self, images: Features, tokens: Features) -> list[Features]:
         dtype, (batch, rows, columns, _) = images.dtype, tokens.shape
+        images, hint = jnp.split(images, [3], axis=-1)
 
         # Which object stands out depends on the whole scene, so the tokens attend to each other.
-        x = tokens.reshape(batch, rows * columns, -1)
-        x = Dense(self.width + 4 * _DETAIL_WIDTH, dtype, name="project")(x)
+        x = Dense(self.width + 4 * _DETAIL_WIDTH, dtype, name="project")(tokens)
+        x = self._told(x, hint, "hint_tokens").reshape(batch, rows * columns, -1)
         x, detail = jnp.split(x, [self.width], axis=-1)
         for number in range(1, _BLOCKS + 1):
             x = Block(
@@ -35,10 +36,19 @@ class Adapter(nn.Module):
         coarse = LayerNorm(1e-6, name="norm")(x).astype(dtype).reshape(batch, rows, columns, -1)
 
         # A token also knows what lies in each quarter of its patch.
-        detail = detail.astype(dtype).reshape(batch, rows, columns, 2, -1).swapaxes(2, 3)
-        detail = self.norm("detail_norm")(detail.reshape(batch, 2 * rows, 2 * columns, -1))
+        detail = unpatched(detail.astype(dtype).reshape(batch, rows, columns, -1), 2)
+        detail = self.norm("detail_norm")(detail)
 
         fine = nn.relu(ConvNorm(self.norm, 16, 3, 2, name="stem1")(images))
-        fine = nn.relu(ConvNorm(self.norm, 32, 3, 2, name="stem2")(fine))
+        fine = ConvNorm(self.norm, 32, 3, 2, name="stem2")(fine)
+        fine = nn.relu(self._told(fine, hint, "hint_stem"))
         middle = nn.relu(ConvNorm(self.norm, 32, 3, 2, name="stem3")(fine))
         return [fine, concat(middle, detail), coarse]
+
+    @nn.nowrap
+    def _told(self, x: Features, hint: Features, name: str) -> Features:
+        """Adds any hint, by weights that start at 0, so that a first stage can learn to take it."""
+        if not hint.size:
+            return x
+        hint = patches(hint[:, 2::4, 2::4], hint.shape[1] // 4 // x.shape[1])
+        return x + Conv(x.shape[-1], 1, 1, 1, False, nn.initializers.zeros, name=name)(hint)

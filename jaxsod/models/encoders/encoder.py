@@ -11,7 +11,7 @@ from jaxtyping import Array, UInt8
 
 from jaxsod.models.layers import Features
 
-Images = UInt8[Array | np.ndarray, "batch height width 3"]
+Images = UInt8[Array | np.ndarray, "batch height width channels"]  # RGB, and any hint
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,4 +42,4 @@ class Encoder:
 
     def normalise(self, images: Images) -> Features:
         mean, deviation = 255 * np.array([self.mean, self.deviation], np.float32)
-        return (jnp.asarray(images, jnp.float32) - mean) / deviation
+        return (jnp.asarray(images[..., :3], jnp.float32) - mean) / deviation

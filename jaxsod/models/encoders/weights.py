@@ -1,5 +1,8 @@
 """Pretrained weights: fetched, and converted from PyTorch's layout without PyTorch."""
 
+import contextlib
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from jaxsod import registry
 from jaxsod.errors import UserError
+from jaxsod.files import cache_dir, digest, write_bytes
 from jaxsod.models.encoders.encoder import Weights
 
 _FILE = "model.safetensors"
@@ -31,9 +35,14 @@ def locate(name: str, local_file: str | None = None) -> Path:
     """The encoder's weight file, downloaded on first use."""
     if local_file:
         return Path(local_file).expanduser()
-    import huggingface_hub  # slow to import
-
     encoder = _of(name)
+    # The hub's client takes long to import, so its answer for a pinned commit is noted.
+    note = cache_dir() / "encoders" / digest(f"{encoder.repository}@{encoder.revision}".encode())
+    is_pinned = re.fullmatch("[0-9a-f]{40}", encoder.revision)
+    if is_pinned and note.is_file() and (known := Path(os.fsdecode(note.read_bytes()))).is_file():
+        return known
+    import huggingface_hub
+
     try:
         path = huggingface_hub.hf_hub_download(encoder.repository, _FILE, revision=encoder.revision)
     except Exception as error:  # the hub's client passes on its HTTP library's own errors
@@ -43,6 +52,8 @@ def locate(name: str, local_file: str | None = None) -> Path:
             "and give its path as --config.model.encoder_weights to train, or --encoder-weights to "
             "the other commands."
         ) from error
+    with contextlib.suppress(OSError):  # the cache may be read-only
+        write_bytes(note, os.fsencode(path))
     return Path(path)
 
 

@@ -16,7 +16,7 @@ from jaxsod.files import cache_dir, digest, write_bytes
 from jaxsod.models import Variables
 from jaxsod.models.variables import frozen_features
 from jaxsod.parallel import progress, thread_map
-from jaxsod.training.inputs.pipeline import Examples
+from jaxsod.training.inputs.examples import Examples
 
 _VERSION = 2  # raise it when the same photo and weights would give other features
 
@@ -28,6 +28,7 @@ def uses_cache(config: Config) -> bool:
     if not (config.model.has_frozen_trunk and config.data.cache_features):
         return False
     changes: list[str] = [name for name in config.data.augment if name != "flip"]
+    changes += ["a refiner's views"] if config.model.stage == "refiner" else []
     if changes := changes + [field for field in ("crop", "scales") if getattr(config.data, field)]:
         raise UserError(
             f"The feature cache holds only plain and flipped views, so it cannot follow "
@@ -52,7 +53,7 @@ class FeatureCache:
         self._shape = example.shape[1:]
 
         def write(view: tuple[int, bool]) -> None:
-            photo, _ = examples[view[0]]
+            photo, _ = examples.pair(view[0])
             features = compute(variables, photo[:, ::-1] if view[1] else photo)
             write_bytes(self._path(*view), np.asarray(features, jnp.bfloat16).tobytes())
 

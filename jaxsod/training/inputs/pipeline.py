@@ -6,32 +6,11 @@ from typing import Any
 import grain
 import numpy as np
 
-from jaxsod.config import Config, DataConfig
-from jaxsod.data import scenes
-from jaxsod.data.sets import PairSet
-from jaxsod.images import Grey, Rgb, resize
+from jaxsod.config import Config
+from jaxsod.images import resize
 from jaxsod.parallel import core_count
 from jaxsod.training.inputs.augmentation import augment, draw_flip
-from jaxsod.training.inputs.records import Records
-
-
-class Examples:
-    """What a run trains on: the pairs of a set, then any generated blanks."""
-
-    def __init__(self, pairs: PairSet, config: DataConfig) -> None:
-        self._records, self._size = Records(pairs, config.size), config.size
-        blanks = [f"blank-{seed}" for seed in range(round(config.blanks * len(pairs.names)))]
-        self.names = [str(pairs.source.photos[name]) for name in pairs.names] + blanks
-        self.digests = pairs.digests() + blanks
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def __getitem__(self, index: int) -> tuple[Rgb, Grey]:
-        if index < len(self._records):
-            return self._records[index]
-        photo = scenes.plain_background(index - len(self._records), self._size)
-        return photo, np.zeros(photo.shape[:2], np.uint8)
+from jaxsod.training.inputs.examples import Examples
 
 
 def training_batches(
@@ -46,8 +25,8 @@ def training_batches(
 
     def load(index: int, rng: np.random.Generator) -> dict[str, Any]:
         flip = draw_flip(config.data, rng)
-        photo, mask = augment(*examples[index], config.data, flip, rng)
-        example = {"index": index, "image": photo, "mask": mask}
+        photo, mask = augment(*examples.pair(index, rng), config.data, flip, rng)
+        example = {"index": index, "image": examples.with_hint(photo, mask, rng), "mask": mask}
         if trunk_features:
             example["trunk_features"] = trunk_features(index, flip)
         return example

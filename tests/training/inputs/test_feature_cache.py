@@ -14,8 +14,8 @@ from jaxsod.data.catalogue import Catalogue
 from jaxsod.models import frozen_variables
 from jaxsod.models.encoders import dinov2, weights
 from jaxsod.runs.loading import load_model
+from jaxsod.training.inputs.examples import Examples
 from jaxsod.training.inputs.feature_cache import FeatureCache
-from jaxsod.training.inputs.pipeline import Examples
 
 
 @pytest.fixture(autouse=True)

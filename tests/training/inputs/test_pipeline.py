@@ -11,7 +11,8 @@ from jaxsod.config_io import load_config, with_overrides
 from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.scenes import scene
 from jaxsod.training.inputs.augmentation import augment
-from jaxsod.training.inputs.pipeline import Examples, training_batches
+from jaxsod.training.inputs.examples import Examples
+from jaxsod.training.inputs.pipeline import training_batches
 from jaxsod.training.inputs.records import Records
 
 
@@ -53,7 +54,7 @@ def test_hosts_agree_on_each_batchs_scale(take):
 
 def test_blanks_have_empty_masks(pairs):
     examples = Examples(Catalogue().open(str(pairs)), DataConfig(size=32, blanks=0.25))
-    assert [examples[i][1].any() for i in range(len(examples))] == [True] * 12 + [False] * 3
+    assert [examples.pair(i)[1].any() for i in range(len(examples))] == [True] * 12 + [False] * 3
 
 
 @pytest.mark.parametrize("change", ["rotate", "shift", "zoom"])

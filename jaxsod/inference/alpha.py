@@ -1,0 +1,30 @@
+"""From logits to alpha."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from jaxsod.inference.refining import SETTLED
+from jaxsod.inference.windows import Plane
+
+
+def sigmoid(logits: Any, xp: Any = np) -> Any:
+    """`xp` is NumPy or JAX's."""
+    return 0.5 + 0.5 * xp.tanh(0.5 * logits)
+
+
+def settled_alpha(logits: Any, xp: Any = np) -> Any:
+    """Exactly 0 and 1 where the logits are settled."""
+    return (0.5 + 0.5 / math.tanh(SETTLED / 2) * xp.tanh(0.5 * logits)).clip(0, 1)
+
+
+def clean_alpha(logits: Plane) -> Plane:
+    """With no haze apart from an object."""
+    alpha = settled_alpha(logits)
+    count, patches = cv2.connectedComponents((alpha > 0).view(np.uint8))
+    has_core = np.zeros(count, bool)
+    has_core[patches[alpha >= min(0.5, alpha.max())]] = True
+    alpha *= has_core[patches]
+    return alpha

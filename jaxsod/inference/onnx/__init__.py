@@ -1,0 +1,1 @@
+"""ONNX files of any model, made by translating the program that JAX traces."""

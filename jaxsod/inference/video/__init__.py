@@ -1,0 +1,1 @@
+"""Videos and animations, one frame at a time."""

@@ -1,0 +1,60 @@
+"""A cache of traced programs. JAX's own spares the compiler, but not the tracing before it."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import flax
+import jax
+
+from jaxsod.files import cache_dir, digest, write_bytes
+
+_CHECK = len(digest(b""))
+
+
+def remembered(key: object, make: Callable[[], bytes]) -> bytes:
+    """What `make` gave for this key, with this code and these settings of JAX."""
+    settings = sorted(jax.config.values.items()), jax.default_backend()
+    path = cache_dir() / "traced" / digest(ascii((_code(), settings, key)).encode())
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if digest(stored[_CHECK:]).encode() == stored[:_CHECK]:
+            return stored[_CHECK:]
+    content = make()
+    with contextlib.suppress(OSError):  # the cache may be read-only
+        write_bytes(path, digest(content).encode() + content)
+    return content
+
+
+def traced_once(
+    function: Callable[..., jax.Array], key: Callable[[], object], jit: Callable[..., Any]
+) -> Callable[..., jax.Array]:
+    """`jit(function)`. `key()` must tell it from any other function that jaxsod's code can make."""
+    lock = threading.Lock()
+
+    @functools.cache
+    def program(name: object, structure: Any, shapes: tuple[Any, ...]) -> Callable[..., jax.Array]:
+        def trace() -> bytes:
+            flat = jax.jit(lambda *leaves: function(*jax.tree.unflatten(structure, leaves)))
+            abstract = (jax.ShapeDtypeStruct(*shape) for shape in shapes)
+            return bytes(jax.export.export(flat)(*abstract).serialize())
+
+        content = remembered((name, structure, shapes), trace)
+        return jit(jax.export.deserialize(bytearray(content)).call)
+
+    def call(*arguments: Any) -> jax.Array:
+        leaves, structure = jax.tree.flatten(arguments)
+        with lock:
+            compiled = program(key(), structure, tuple((x.shape, x.dtype) for x in leaves))
+        return compiled(*leaves)
+
+    return call
+
+
+@functools.cache
+def _code() -> tuple[str, ...]:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return jax.__version__, flax.__version__, digest(b"".join(p.read_bytes() for p in sources))

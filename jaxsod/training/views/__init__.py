@@ -1,0 +1,1 @@
+"""Generated training data for the stages that improve another stage's map."""
