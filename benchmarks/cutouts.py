@@ -1,8 +1,9 @@
 """The edges, alpha and colours of a model's cut-outs.
 
-    python benchmarks/cutouts.py --sharp cars mattes --photos ECSSD/images [--model MODEL]
+    python benchmarks/cutouts.py --sharp cars mattes --maps scores/maps/ecssd [--model MODEL]
 
-`--sharp` takes folders of pairs whose masks are exact at full resolution.
+`--sharp` takes folders of pairs whose masks are exact at full resolution. `--maps` is from
+`jaxsod evaluate --save-maps`: a cut-out's alpha is its map.
 """
 
 import argparse
@@ -19,13 +20,13 @@ from jaxsod.inference.detector import Detector
 BOUNDARY = "boundary_iou:0.005"
 
 
-def loose_boxes(detector: Detector, photos: Path) -> float:
+def loose_boxes(maps: Path) -> float:
     """The share of cut-outs whose box of alpha > 0 is over 1.25 times that of alpha > 127."""
 
     def area(pixels: np.ndarray) -> int:
         return int(np.prod(cv2.boundingRect(pixels.view(np.uint8))[2:]))
 
-    alphas = map(images.quantise, detector(iter(sorted(photos.iterdir()))))
+    alphas = map(images.read_map, maps.glob("*.png"))
     return float(np.mean([area(alpha > 0) > 1.25 * area(alpha > 127) for alpha in alphas]))
 
 
@@ -41,7 +42,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="aanet_dino")
     parser.add_argument("--sharp", type=Path, nargs="+", default=[])
-    parser.add_argument("--photos", type=Path)
+    parser.add_argument("--maps", type=Path)
     parser.add_argument("--out", type=Path, default="cutouts.json")
     arguments, record = parser.parse_args(), {}
     for name, refine in (("refined", True), ("first stage", False)):
@@ -50,8 +51,8 @@ def main() -> None:
         for folder in arguments.sharp:
             (result,) = jaxsod.evaluate(arguments.model, folder, metrics=[BOUNDARY], refine=refine)
             found[folder.name] = {"boundary_iou": result[BOUNDARY], "mae": result["mae"]}
-        if arguments.photos and refine:
-            found["loose_boxes"] = loose_boxes(detector, arguments.photos)
+        if arguments.maps and refine:
+            found["loose_boxes"] = loose_boxes(arguments.maps)
     arguments.out.write_text(text := json.dumps(record, indent=2) + "\n")
     print(text)
 

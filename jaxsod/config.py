@@ -42,6 +42,8 @@ class ModelConfig:
     train_trunk: bool = False  # of an encoder that has one, such as DINOv2
     loss_weights: tuple[NonNegativeFloat, ...] = (1.0,)
     stage: Stage = "first"  # a later one is given the map so far, as a fourth channel
+    # How firmly a closer look is told that map. Below 1, it may take more or less for the object.
+    trust: Annotated[float, Field(ge=0, le=1)] = 1.0
 
     def __post_init__(self) -> None:
         encoder = registry.encoders[self.encoder]
@@ -57,6 +59,11 @@ class ModelConfig:
     @property
     def has_frozen_trunk(self) -> bool:
         return bool(registry.encoders[self.encoder].trunk) and not self.train_trunk
+
+    @property
+    def channels(self) -> int:
+        """Of its input."""
+        return 3 if self.stage == "first" else 4
 
     @property
     def is_built_in(self) -> bool:
@@ -230,4 +237,4 @@ class Config:
 
 
 # These leave the trained weights as they are, so they may change when a run resumes.
-FREE_FIELDS = frozenset({"log_every", "checkpoint_every", "data.test"})
+FREE_FIELDS = frozenset({"log_every", "checkpoint_every", "data.test", "model.trust"})

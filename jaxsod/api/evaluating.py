@@ -170,7 +170,7 @@ def _run(task: _Task, folder: ReportFolder | None, memory: Memory, options: Opti
             result = models.evaluate(
                 detector, pairs, save_map, options.at_input_size, options.metrics
             )
-        result.details.update(cost.size_of(model))
+        result.details.update(cost.size_of(detector))
     if folder and not options.no_report and "images_per_second" not in result.details:
         result.details["images_per_second"] = cost.images_per_second(detector)
     memory.keep(slot, state, result.scores, result.details)

@@ -1,6 +1,8 @@
 """The `jaxsod` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -27,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     # NumPy's few matrix products are small, and its idle threads would spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing and tracing make many lasting objects, which each full collection would visit.
+    gc.set_threshold(20_000, 10, 1000)
+    atexit.register(gc.freeze)
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="jaxsod", description="Salient object detection in JAX.")
     parser.add_argument("--version", action="version", version=f"jaxsod {__version__}")

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import logging
+import os
 import shutil
 import sys
 import tempfile
@@ -59,20 +60,24 @@ def run(arguments: argparse.Namespace) -> None:
     chosen = {name: getattr(arguments, name) for name in names}
     if arguments.out == PIPE and sys.stdout.isatty():
         raise UserError("Standard output is a terminal. Redirect it, or give --out a file.")
-    with (
-        tempfile.TemporaryDirectory() as scratch
-    ):  # since a video cannot be read or written in order
-        inputs = [_received(Path(scratch)) if name == PIPE else name for name in arguments.inputs]
-        if arguments.out != PIPE:
-            written = predict(inputs, arguments.out, **chosen)
+    if arguments.out == PIPE and (arguments.inputs[1:] or Path(arguments.inputs[0]).is_dir()):
+        raise UserError("Standard output takes one result. Give one file, or --out a folder.")
+    # Pipes go through files, since a video is neither read nor written in order.
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        inputs = [_received(scratch) if each == PIPE else each for each in arguments.inputs]
+        try:
+            written = predict(
+                inputs, scratch / "out" if arguments.out == PIPE else arguments.out, **chosen
+            )
+        except UserError as error:
+            raise UserError(str(error).replace(f"{scratch}{os.sep}", "")) from error
+        if arguments.out == PIPE:
+            with written[0].open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        else:
             log.info("Results: %s", written[0] if len(written) == 1 else arguments.out)
-            return
-        if len(inputs) > 1 or Path(inputs[0]).is_dir():
-            raise UserError("Standard output takes one result. Give one file, or --out a folder.")
-        (result,) = predict(inputs, Path(scratch, "out"), **chosen)
-        with result.open("rb") as file:
-            shutil.copyfileobj(file, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
 
 
 def _received(folder: Path) -> Path:

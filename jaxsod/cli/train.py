@@ -22,7 +22,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     runtime.keep_freed_memory()
     runtime.cache_compilations()
-    runtime.collect_garbage_rarely()
     ((config, default_workdir),) = config_options.read(arguments, [arguments.config])
     cluster = arguments.coordinator, arguments.hosts, arguments.host_index
     if arguments.distributed or cluster != (None, None, None):

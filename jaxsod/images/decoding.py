@@ -126,7 +126,7 @@ def _from_deep_colour(content: bytes, image: Image.Image, name: str) -> Picture:
 
 def _from_image(image: Image.Image, name: str) -> Picture:
     image.load()  # a TIFF turns itself here, and drops its orientation
-    exif = image.getexif() or {}
+    exif: Mapping[int, Any] = image.getexif() or {}
     orientation = exif.get(ExifTags.Base.Orientation, 1)
     profile, alpha = image.info.get("icc_profile"), None
     is_grey = Image.getmodebase(image.mode) == "L" and image.mode[0] != "P"

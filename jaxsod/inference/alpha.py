@@ -6,13 +6,21 @@ from typing import Any
 import cv2
 import numpy as np
 
-from jaxsod.inference.refining import SETTLED
+from jaxsod.images.hints import SURE
 from jaxsod.inference.windows import Plane
+
+SETTLED = 4.0  # a logit beyond which a pixel is wholly object or background
 
 
 def sigmoid(logits: Any, xp: Any = np) -> Any:
     """`xp` is NumPy or JAX's."""
     return 0.5 + 0.5 * xp.tanh(0.5 * logits)
+
+
+def logit(probabilities: Any, xp: Any = np) -> Any:
+    """The inverse of `sigmoid`, as far as a hint reaches."""
+    held = probabilities.clip(math.exp(-SURE), 1 - math.exp(-SURE))
+    return xp.log(held / (1 - held))
 
 
 def settled_alpha(logits: Any, xp: Any = np) -> Any:

@@ -1,5 +1,6 @@
 """Finding the object's part of the photo, and drawing it again from there."""
 
+import cv2
 import numpy as np
 
 from jaxsod import images
@@ -10,7 +11,8 @@ from jaxsod.inference.windows import Plane, Window
 
 _LIKELY = -1.0  # a logit. What stays below it is left outside the window
 _MARGINS = (0.12, 0.5)  # the second is for an object that turns out to run past the first
-_FIRST_SHARE = 0.25  # of the result, which the first stage keeps
+_FIRST_SHARE = 0.15  # of the result, which the first stage keeps
+_VAGUEST = 8  # pixels of blur, for a hint that is hardly trusted
 
 
 def look_closer(photo: Rgb, logits: Plane, closer: Stage | None) -> tuple[Window, Plane]:
@@ -22,7 +24,9 @@ def look_closer(photo: Rgb, logits: Plane, closer: Stage | None) -> tuple[Window
         first = windows.resampled(logits, photo.shape, window, size)
         if not closer:
             return window, first
-        view = np.dstack([images.resize(photo[window], *size), hints.encode(first)])
+        first = first.clip(-hints.SURE, hints.SURE)
+        hint = closer.trust * cv2.GaussianBlur(first, (0, 0), _VAGUEST * (1 - closer.trust) + 0.01)
+        view = np.dstack([images.resize(photo[window], *size), hints.encode(hint)])
         second = _FIRST_SHARE * first + (1 - _FIRST_SHARE) * closer(view[None])[0]
         if not _is_cut_off(second, window, photo.shape):
             break

@@ -6,35 +6,47 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxsod import ops, registry
+from jaxsod import images, ops, registry
 from jaxsod.config import ModelConfig
+from jaxsod.data.scenes import scene
 from jaxsod.inference.detector import Detector
 from jaxsod.models import Network
-from jaxsod.runs.model import TrainedModel
+from jaxsod.parallel import thread_map
+from jaxsod.runs.loading import refiner_of
 from jaxsod.runtime import device
 
 _LEAST_PASSES, _LEAST_SECONDS = 4, 0.5
 
 
-def size_of(model: TrainedModel) -> dict[str, int]:
-    """Its weights, a frozen encoder's included, and the arithmetic of one image."""
-    weights = {name: tree for name, tree in model.variables.items() if name != "batch_stats"}
-    shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), model.variables)
-    leaves, structure = jax.tree.flatten(shapes)
-    return {
-        "parameters": sum(leaf.size for leaf in jax.tree.leaves(weights)),
-        "flops": _flops(model.config, model.size, structure, tuple(leaves)),
-    }
+def size_of(detector: Detector) -> dict[str, int]:
+    """The weights of the stages that it runs, and their arithmetic for one square of its size."""
+    model, parameters, flops = detector.model, 0, 0
+    later = model.later | {"refiner": refiner_of(model)} if detector.refine else {}
+    for stage in (model, *later.values()):
+        uncounted = ["batch_stats"] + ["frozen"] * (
+            stage is not model and stage.shares_trunk(model)
+        )
+        weights = [tree for name, tree in stage.variables.items() if name not in uncounted]
+        parameters += sum(leaf.size for leaf in jax.tree.leaves(weights))
+        leaves, structure = jax.tree.flatten(stage.variables)
+        shapes = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in leaves)
+        side = model.size if stage.config.stage == "refiner" else stage.size
+        flops += _flops(stage.config, side, structure, shapes)
+    return {"parameters": parameters, "flops": flops}
 
 
 def images_per_second(detector: Detector) -> float:
-    """Of the network alone, fed as `predict` feeds it."""
-    count = _LEAST_PASSES * device.inference_batch_size()
-    inputs = [(None, np.zeros((detector.model.size, detector.model.size, 3), np.uint8))] * count
-    list(detector.stream(inputs))  # which may compile
+    """From squares of its size to their maps, fed as `predict` feeds it."""
+    photo = images.Photo(images.resize(scene(0)[0], detector.model.size, detector.model.size))
+    inputs = [(photo, photo.pixels)] * (_LEAST_PASSES * device.inference_batch_size())
+
+    def run() -> int:
+        return len(list(thread_map(lambda both: detector.mask(*both), detector.stream(inputs))))
+
+    run()  # which may compile
     done, began = 0, time.perf_counter()
     while not done or time.perf_counter() - began < _LEAST_SECONDS:
-        done += len(list(detector.stream(inputs)))
+        done += run()
     return done / (time.perf_counter() - began)
 
 
@@ -46,8 +58,8 @@ def _flops(
     leaves: tuple[jax.ShapeDtypeStruct, ...],
 ) -> int:
     """Of the network as it is defined, whatever a lowering then saves. A multiply-add is two."""
-    forward = jax.jit(lambda variables, images: Network(config).apply(variables, images)[0])
+    forward = jax.jit(lambda variables, batch: Network(config).apply(variables, batch)[0])
     with ops.plain(), jax.default_device(jax.local_devices(backend="cpu")[0]):
-        images = jax.ShapeDtypeStruct((1, size, size, 3), np.uint8)
-        costs: Any = forward.lower(jax.tree.unflatten(structure, leaves), images).cost_analysis()
+        batch = jax.ShapeDtypeStruct((1, size, size, config.channels), np.uint8)
+        costs: Any = forward.lower(jax.tree.unflatten(structure, leaves), batch).cost_analysis()
     return round(costs["flops"])

@@ -5,6 +5,7 @@ import itertools
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import cv2
@@ -94,7 +95,11 @@ class Detector:
 
         batches = batched(inputs, device.inference_batch_size())
         for first in itertools.islice(batches, 1):
-            yield from run(first, len(first))
+            with ThreadPoolExecutor(1) as beside:  # loading a program takes longer than running it
+                loading = beside.submit(lambda: self.refine and self._later)
+                results = run(first, len(first))
+            loading.result()
+            yield from results
             rest = thread_map(functools.partial(run, size=len(first)), batches, most_threads=2)
             yield from itertools.chain.from_iterable(rest)  # now that it is compiled
 
@@ -107,8 +112,8 @@ class Detector:
 
     @functools.cached_property
     def _later(self) -> tuple[Stage | None, Stage]:
-        closer = self.model.later.get("closer")
-        return Stage(closer) if closer else None, Stage(refiner_of(self.model))
+        closer, refiner = self.model.later.get("closer"), refiner_of(self.model)
+        return Stage(closer).loaded(1) if closer else None, Stage(refiner)
 
     def _refined(self, photo: Rgb, logits: Coarse) -> Mask:
         closer, refiner = self._later

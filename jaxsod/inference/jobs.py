@@ -43,7 +43,7 @@ def format_named_by(out: Path, options: Options) -> str | None:
     named = spelt_as_format(out.suffix)
     if out.is_dir() or named not in {*STILL_FORMATS, *_NOT_WRITTEN}:
         return None
-    dataclasses.replace(options, format=named)  # which checks it
+    dataclasses.replace(options, format=named, background=options.backdrop)  # which checks it
     if options.format not in (None, named):
         raise UserError(f"The format is {options.format}, but {out} is named as {named}.")
     return named

@@ -9,22 +9,30 @@ from jaxtyping import Float32
 
 from jaxsod import images
 from jaxsod.images import Rgb, hints
+from jaxsod.inference.alpha import SETTLED, logit, sigmoid
 from jaxsod.inference.stage import Stage
 from jaxsod.inference.windows import Plane
 from jaxsod.parallel import batched
 from jaxsod.runtime import device
 
-SETTLED = 4.0  # a logit beyond which a pixel is wholly object or background
+# A network that sees whole objects is less sure than the refiner's training hints are.
+BOLDNESS = 2.5
+# Each later size is told the last one's map at one part in this many, or it would only harden it.
+COARSENING = 8
 
-_SMALLEST, _FIRST = 384, 640  # long sides: the least that is worked at, and a large photo's first
+_SMALLEST, _FIRST = 384, 400  # long sides: the least that is worked at, and a large photo's first
 _GROWTH = 2.5  # the most from one size to the next
 
 
 def refine(photo: Rgb, logits: Plane, refiner: Stage) -> Plane:
     """Logits at the photo's size, or larger for a small photo, from rough ones that span it."""
-    for scale in scales(max(photo.shape[:2])):
+    logits = BOLDNESS * logits
+    for level, scale in enumerate(scales(max(photo.shape[:2]))):
         height, width = (max(round(scale * side), 1) for side in photo.shape[:2])
         pixels = photo if scale == 1 else images.resize(photo, height, width)
+        if level:
+            cells = -(-height // COARSENING), -(-width // COARSENING)
+            logits = logit(images.resize(sigmoid(logits), *cells))
         logits = cv2.resize(logits.clip(-hints.SURE, hints.SURE), (width, height))
         _redraw_edges(pixels, logits, refiner)
     return logits

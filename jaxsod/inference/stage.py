@@ -1,6 +1,7 @@
 """One stage of a model, compiled."""
 
 from collections.abc import Callable
+from typing import Self
 
 import jax
 import numpy as np
@@ -32,8 +33,14 @@ def _compiled(config: ModelConfig) -> Callable[[Variables, Images], Logits]:
 
 class Stage:
     def __init__(self, model: TrainedModel) -> None:
-        self.size, self._forward = model.size, _compiled(model.config)
+        self.size, self.trust = model.size, model.config.trust
+        self._forward, self._channels = _compiled(model.config), model.config.channels
         self._variables = jax.device_put(model.variables)
+
+    def loaded(self, batch: int) -> Self:
+        """Itself, once its program for such batches is in memory."""
+        self(np.zeros((batch, self.size, self.size, self._channels), np.uint8))
+        return self
 
     def __call__(
         self, batch: UInt8[np.ndarray, "batch size size channels"]

@@ -110,5 +110,5 @@ def _random(config: ModelConfig, key: jax.Array) -> Variables:
     if config.has_frozen_trunk:
         features = jnp.zeros_like(_trunk_shapes(config.encoder)["output"])
     with ops.plain():  # quicker to trace
-        images = jnp.zeros((*_SHAPE[:3], 3 if config.stage == "first" else 4))
+        images = jnp.zeros((*_SHAPE[:3], config.channels))
         return dict(Network(config).init(key, images, trunk_features=features))

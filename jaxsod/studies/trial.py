@@ -102,9 +102,7 @@ def _score(outcome: Outcome, folder: Path, sets: dict[str, PairSet], are_tests: 
         if earlier := outcome["scores"].get(name):
             outcome.setdefault("superseded", []).append(earlier)
         source = source_of(folder, detector.refine, False)
-        outcome["scores"][name] = (
-            {"source": source} | result.record() | cost.size_of(detector.model)
-        )
+        outcome["scores"][name] = {"source": source} | result.record() | cost.size_of(detector)
         curves = result.scores.curves
         outcome["curves"][name] = {key: curves[key].tolist() for key in ("recall", "precision")}
         if are_tests:

@@ -1,5 +1,6 @@
 """The state that a run starts from: fresh, another model's, or its own latest checkpoint."""
 
+import dataclasses
 import functools
 import operator
 from typing import Any
@@ -30,14 +31,20 @@ def first_model(config: Config) -> tuple[Variables, dict[Stage, TrainedModel], S
     joined = config.follows or config.init_from
     others = models[joined].stages() if joined else {}
     others.pop(config.model.stage, None)
+    if config.model.stage == "first":  # which is to learn what the user's masks call the object
+        others = {name: _trusting(stage) for name, stage in others.items()}
     if not config.init_from:
         return initial_variables(config.model, config.seed), others, seen
     model = models[config.init_from]
     return _taken_over(model.later.get(config.model.stage, model), config), others, seen
 
 
+def _trusting(stage: TrainedModel) -> TrainedModel:
+    return dataclasses.replace(stage, config=dataclasses.replace(stage.config, trust=1))
+
+
 def _taken_over(model: TrainedModel, config: Config) -> Variables:
-    free: tuple[str, ...] = ("pretrained", "encoder_weights", "loss_weights", "stage")
+    free: tuple[str, ...] = ("pretrained", "encoder_weights", "loss_weights", "stage", "trust")
     free += ("train_trunk",) if config.model.train_trunk else ()
     changes = [
         f"model.{name}: {theirs!r} there, {ours!r} here"

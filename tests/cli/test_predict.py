@@ -111,7 +111,7 @@ def test_no_damage_to_one_file_stops_the_batch(predict):
         content.tofile(path)
         damaged.append(path)
     save("photos/whole.png")
-    printed = predict("photos", "--out", "out", status=1)
+    printed = predict("photos", "--out", "out", status=1).partition("were skipped")[2]
     assert "whole.png" in files("out")
     assert all((f"{path.stem}.png" in files("out")) != (path.name in printed) for path in damaged)
 

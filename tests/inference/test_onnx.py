@@ -79,14 +79,14 @@ class Zoo(nn.Module):
 
     @nn.compact
     def __call__(self, image):
-        x = nn.gelu(nn.Conv(8, (3, 3), 2, feature_group_count=1)(image / 255))
+        x = nn.gelu(nn.Conv(8, (3, 3), 2)(image / 255))
         x = nn.silu(nn.ConvTranspose(8, (3, 3), (2, 2))(nn.GroupNorm(2)(x)))
         x = nn.softplus(x) + nn.elu(x) * nn.leaky_relu(x)[:, ::-1]
         small = nn.avg_pool(x, (3, 3), (4, 4), "SAME").reshape(len(x), -1, 8)
         small = nn.MultiHeadDotProductAttention(2)(nn.LayerNorm()(small)).reshape(len(x), 4, 4, 8)
         x += (
             jax.image.resize(small, x.shape, "nearest")
-            + jnp.pad(x, 1 * np.array([[0], [1], [1], [0]]), "reflect")[:, 2:, :-2]
+            + jnp.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect")[:, 2:, :-2]
         )
         return jnp.where(
             x[..., 0] > 1, x.cumsum(1)[..., 1], jnp.stack(jnp.unstack(x, axis=3)[2:4]).var(0)

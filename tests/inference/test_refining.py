@@ -12,7 +12,7 @@ from jaxsod.inference.refining import refine
 class Reader:
     """Takes the red channel for the truth."""
 
-    size = 128
+    size, trust = 128, 1
 
     def __init__(self):
         self.shapes = []

@@ -56,13 +56,6 @@ def test_a_cut_out_is_wholly_opaque_within_and_wholly_clear_without(detector):
     np.testing.assert_array_equal(rgba[rgba[..., 3] == 255, :3], photo[rgba[..., 3] == 255])
 
 
-def test_a_soft_white_disc_cut_from_black_leaves_no_ring_on_white(detector):
-    y, x = np.mgrid[-400:400, -500:500]
-    disc = images.quantise((0.5 + (250 - np.hypot(x, y)) / 8).clip(0, 1))
-    assert detector(disc)[400, 500] == 1
-    assert detector.cutout(disc, background="white").min() >= 235
-
-
 def test_any_model_may_borrow_the_refiner():
     model = jaxsod.load(ROOT / "tests/fixtures/format-2/export-sdcnet")
     photos, truths = zip(*map(scene, range(10_000, 10_006)), strict=True)

@@ -109,3 +109,12 @@ def test_a_closer_look_starts_from_the_first_stage_with_deaf_new_layers(jaxsod):
     assert not any(layer["kernel"].any() for layer in new)
     chex.assert_trees_all_equal(variables["params"], others["first"].variables["params"])
     assert set(others) == {"first", "refiner"}
+
+
+@pytest.mark.hub
+def test_a_fine_tunes_closer_look_follows_its_first_stage():
+    config = config_io.with_overrides(
+        config_io.load_config("aanet_dino"), {"init_from": "aanet_dino"}
+    )
+    assert load_model("aanet_dino").later["closer"].config.trust < 1
+    assert start.first_model(config)[1]["closer"].config.trust == 1

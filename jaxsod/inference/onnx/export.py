@@ -74,8 +74,12 @@ def in_one_piece(model: TrainedModel, refine: bool) -> tuple[Callable[[Any, Arra
         logits: Any = first.apply(weights[0], _resized(pixels, model.size))[0]
         if not later:
             return _resized(alpha.sigmoid(logits, jnp), size)
-        for scale in refining.scales(size):
+        logits *= refining.BOLDNESS
+        for level, scale in enumerate(refining.scales(size)):
             side = 32 * max(round(scale * size / 32), 1)
+            if level:
+                rough = _resized(alpha.sigmoid(logits, jnp), side // refining.COARSENING)
+                logits = alpha.logit(rough, jnp)
             hint = hints.levels(_resized(logits, side))[..., None]
             logits = later[0].apply(
                 weights[1], jnp.concat([_resized(pixels, side), hint], axis=-1)

@@ -94,7 +94,7 @@ def _select(g: Graph, e: Any, which: Value, *cases: Value) -> Value:
 
 def _gather(g: Graph, e: Any, x: Value, indices: Value) -> Value:
     """With fixed indices, JAX itself can say which element of one image each result is."""
-    shape, params = _in(e), dict(e.params, fill_value=0)
+    shape, params = _in(e), e.params | {"fill_value": 0}
     axis = e.params["dimension_numbers"].offset_dims[:1]
     is_per_image = shape[0] == params["slice_sizes"][0] == BATCH and axis == (0,)
     _needs(isinstance(indices, np.ndarray) and is_per_image, "indices that follow the image")

@@ -19,17 +19,21 @@ from jaxsod.inference.video.frames import Clip, Moment
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,ogg,asf,flv"
 
 
+def open_video(path: Path) -> av.container.InputContainer:
+    return av.open(str(path.absolute()), options={"format_whitelist": _CONTAINERS})
+
+
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[av.container.InputContainer]:
+def _reading(path: Path) -> Iterator[av.container.InputContainer]:
     try:
-        with av.open(str(path.absolute()), options={"format_whitelist": _CONTAINERS}) as container:
+        with open_video(path) as container:
             yield container
     except av.FFmpegError as error:
         raise UserError(f"{path} cannot be read as a video: {error.strerror}") from error
 
 
 def read(path: Path) -> Clip:
-    with opened(path) as container:
+    with _reading(path) as container:
         if not (stream := container.streams.best("video")):
             raise UserError(f"{path} has no pictures.")
         assert isinstance(stream, av.VideoStream)
@@ -57,7 +61,7 @@ def _exact(ratio: Any) -> Fraction:
 
 def _timed(path: Path, rate: Fraction) -> Iterator[tuple[Moment, av.VideoFrame]]:
     """A frame lasts until the next begins."""
-    with opened(path) as container:
+    with _reading(path) as container:
         stream = container.streams.best("video")
         assert isinstance(stream, av.VideoStream)
         tick = _exact(stream.time_base)

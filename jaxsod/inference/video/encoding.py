@@ -12,7 +12,7 @@ from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
 from jaxsod.errors import UserError
-from jaxsod.inference.video.decoding import opened
+from jaxsod.inference.video.decoding import open_video
 from jaxsod.inference.video.frames import Clip, Results
 
 _PICTURES = {
@@ -35,7 +35,7 @@ def write(results: Results, clip: Clip, path: Path, format: str) -> None:
         with contextlib.ExitStack() as stack:
             out = stack.enter_context(av.open(str(path.absolute()), "w", format, options))
             stream = _video_stream(out, first[1], clip, format)
-            source = stack.enter_context(opened(clip.sound)) if clip.sound else None
+            source = stack.enter_context(open_video(clip.sound)) if clip.sound else None
             sound = _sound(source, out, format) if source else iter(())
             waiting = next(sound, None)
             lengths: dict[int | None, int] = {}

@@ -13,9 +13,11 @@ class Roughness(NamedTuple):
     cells: tuple[float, float]  # the least and most pixels that one of the map's own covers
     doubts: float  # patches that it is unsure of, on average
     silence: float  # the chance that it says nothing, so that a stage keeps its own judgement
+    distraction: float  # the chance that it is less sure wherever the photo has detail
 
 
-OF_OBJECTS, OF_EDGES = Roughness((5, 16), 3, 0.15), Roughness((1.6, 12), 0.5, 0)
+OF_OBJECTS = Roughness((5, 16), doubts=3, silence=0.15, distraction=0)
+OF_EDGES = Roughness((1.6, 12), doubts=0.5, silence=0, distraction=0.8)
 
 
 def earlier_map(photo: Rgb, mask: Grey, roughness: Roughness, dice: Dice) -> Grey:
@@ -35,8 +37,11 @@ def earlier_map(photo: Rgb, mask: Grey, roughness: Roughness, dice: Dice) -> Gre
     logits = dice.scale(0.9, 2.2) * np.log((coarse + floor) / (1 - coarse + floor))
     logits += dice.about_zero(0.5) + dice.between(0, 0.9) * dice.clouds(side // 3 + 2, side)
     logits = logits.clip(-hints.SURE, hints.SURE)
+    colours = _shrunk(photo, side).astype(np.float32)
+    if roughness.distraction and dice.chance(roughness.distraction):
+        logits = _distracted(logits, colours, dice)
     for _ in range(dice.rng.poisson(roughness.doubts)):
-        logits = _doubted(logits, truth, _shrunk(photo, side).astype(np.float32), dice)
+        logits = _doubted(logits, truth, colours, dice)
     return hints.encode(cv2.resize(logits, mask.shape))
 
 
@@ -59,6 +64,20 @@ def _warped(truth: Plane, dice: Dice) -> Plane:
     y, x = np.indices(truth.shape, np.float32)
     x, y = (axis + drift * dice.clouds(side // 5 + 2, side) for axis in (x, y))
     return cv2.remap(truth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _distracted(logits: Plane, colours: np.ndarray, dice: Dice) -> Plane:
+    """Otherwise every dip in a hint would be a true thin part, and a stage would draw them all."""
+    detail = np.linalg.norm(colours - blur(colours, dice.scale(1, 5)), axis=-1)
+    if dice.chance(0.5):  # or wherever it has the other side's colour
+        means = [
+            colours[side].sum(axis=0) / max(side.sum(), 1) for side in (logits > 0, logits < 0)
+        ]
+        ours, theirs = (np.linalg.norm(colours - mean, axis=-1) for mean in means)
+        detail = ((ours - theirs) * np.sign(logits)).clip(min=0)
+    strength = blur(np.tanh(detail / dice.scale(10, 60)), dice.scale(0.3, 1.5))
+    strength *= (0.75 + 0.35 * dice.clouds(4, len(logits))).clip(0, 1)
+    return logits * (1 - dice.between(0.2, 0.85) * strength)
 
 
 def _doubted(logits: Plane, truth: Plane, colours: np.ndarray, dice: Dice) -> Plane:
