@@ -21,10 +21,12 @@ test: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-# Needs uv. The two limits are PySODMetrics', so that the tests run on the versions pinned here.
+# Needs uv. Two limits are PySODMetrics', so that the tests run on the versions pinned here.
+# ml-dtypes 0.7 takes half a second to import, in every command. Only newer JAX needs it.
 requirements:
-	printf '%s\n' '-e .' 'numpy<2.3.5' 'opencv-python-headless<5' | uv pip compile - --quiet \
-		--universal --python-version 3.11 --no-annotate --output-file requirements.txt \
+	printf '%s\n' '-e .' 'numpy<2.3.5' 'opencv-python-headless<5' \
+		'ml-dtypes<0.6; python_version < "3.12"' \
+		| uv pip compile - --quiet --universal --python-version 3.11 --no-annotate --output-file requirements.txt \
 		--custom-compile-command 'make requirements'
 
 $(BIN)/python:

@@ -242,3 +242,7 @@ class Network(nn.Module):
             state[key] = tensor.permute(3, 2, 0, 1) if tensor.ndim == 4 else tensor
         self.load_state_dict(state)
         return self.to(memory_format=torch.channels_last)
+
+
+def of_case(name: str, narrow: bool) -> Network:
+    return Network(name, ResNet((2, 2, 2, 2), False, 16), width=8) if narrow else Network(name)

@@ -13,9 +13,10 @@ first = load_config("aanet_dino")
 config = replace(
     first,
     model=replace(first.model, stage="closer", trust=0.25),
-    data=replace(first.data, augment=(), blanks=0, composites=0.3),
+    data=replace(first.data, blanks=0, composites=0.3, cache_features=False),
     optimizer=replace(first.optimizer, fine_tune_rate_scale=0.6),
     init_from="aanet_dino",
-    epochs=1,
+    batch_size=16,
+    epochs=5,
     validate_every=10_000,
 )

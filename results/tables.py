@@ -21,7 +21,6 @@ FOLDER = Path(__file__).parent
 PAGES = [FOLDER.parent / "docs" / name for name in ("results.md", "performance.md")]
 PUBLISHED = tomllib.loads((FOLDER / "published.toml").read_text())
 
-_FIT = [(name, metric) for name in ("training", "validation") for metric in ("accuracy", "loss")]
 _FOLD = "ecssd:fold0-test"
 
 
@@ -59,53 +58,29 @@ def methods(run: str, metrics: tuple[str, ...]) -> str:
     return markdown(["Encoder", *metrics], [*rows, ["Difference", *cells]])
 
 
-def study(name: str, columns: list[tuple[str, str]], settings: tuple[str, ...] = ()) -> str:
+def study(name: str, pairs: str, metrics: tuple[str, ...]) -> str:
     """A row for each trial. The paper's figure follows ours, in brackets."""
-    record, rows = read(f"{name}/study.json"), []
-    mean = [{"name": "mean", "summary": record["mean"]}] if "mean" in record else []
-    for trial in record["trials"] + mean:
-        row = [trial["name"], *(str(trial["settings"][f"optimizer.{key}"]) for key in settings)]
-        for pairs, metric in columns:
-            ours = with_spread(trial["summary"][pairs][metric]) if trial["summary"] else "diverged"
-            paper = PUBLISHED.get(name, {}).get(trial["name"], {}).get(pairs, {}).get(metric)
-            row.append(f"{ours} ({paper:.4f})" if paper else ours)
-        rows.append(row)
-    one_set = len({pairs for pairs, _ in columns}) == 1
-    header = [metric if one_set else f"{pairs} {metric}" for pairs, metric in columns]
-    return markdown(["Trial", *settings, *header], rows)
-
-
-def training_losses(run: str) -> str:
-    lines = map(json.loads, (FOLDER / run / "metrics.jsonl").read_text().splitlines())
-    logged = [line for line in lines if "loss" in line]
-    rows = [[key, *(f"{line[key]:.3f}" for line in logged)] for key in ("learning_rate", "loss")]
-    return markdown(["Step", *(str(line["step"]) for line in logged)], rows)
+    rows = []
+    for trial in read(f"{name}/study.json")["trials"]:
+        paper, ours = PUBLISHED[name][trial["name"]], trial["summary"][pairs]
+        cells = [
+            with_spread(ours[m]) + (f" ({paper[m]:.4f})" if m in paper else "") for m in metrics
+        ]
+        rows.append([trial["name"], *cells])
+    return markdown(["Trial", *metrics], rows)
 
 
 def speed(name: str) -> str:
     rows = map(speed_rows.Row.from_record, read(f"speed/{name}.json")["rows"])
-    return speed_rows.as_markdown(list(rows), targets=False) + "\n"
-
-
-def of(pairs: str, *metrics: str) -> list[tuple[str, str]]:
-    return [(pairs, metric) for metric in metrics]
+    return speed_rows.as_markdown(list(rows)) + "\n"
 
 
 TABLES: dict[str, Callable[[str], str]] = {
     "sdcnet_short": lambda run: scores(run, ("adaptive_f", "adaptive_iou", "adaptive_mae")),
     "aanet_short": lambda run: scores(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
     "encoders": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
-    "aanet_rates": training_losses,
-    "aanet_ablation": lambda name: study(
-        name, of("duts_te", "adaptive_f", "mae") + of("ecssd", "adaptive_f", "mae")
-    ),
-    "sdcnet_ablation": lambda name: study(name, of(_FOLD, "adaptive_iou", "adaptive_f", "mae")),
-    "cross_validation": lambda name: study(name, _FIT + of("validation", "adaptive_f")),
-    "backbones": lambda name: study(name, _FIT),
-    "modes": lambda name: study(name, of("validation", "accuracy", "loss", "adaptive_f")),
-    "search": lambda name: study(
-        name, of("validation", "loss"), settings=("learning_rate", "momentum", "beta2")
-    ),
+    "aanet_ablation": lambda name: study(name, "duts_te", ("adaptive_f", "mae")),
+    "sdcnet_ablation": lambda name: study(name, _FOLD, ("adaptive_iou", "adaptive_f", "mae")),
 } | dict.fromkeys(("networks", "sizes", "encoder_steps", "commands"), speed)
 
 

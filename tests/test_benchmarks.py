@@ -16,9 +16,9 @@ def first_row(monkeypatch, tmp_path):
             ("side_pytorch", "eager"): (Timing(3), np.array([1.0, 0.9])),
             ("side_pytorch", "compiled"): (Timing(2.5), np.array(compiled_losses)),
         }
-        monkeypatch.setattr(Case, "run", lambda *_: "")
+        monkeypatch.setattr(networks, "write_weights", lambda _: None)
         monkeypatch.setattr(Case, "time", lambda _, *side: sides[side])
-        return next(networks.against_peers(["aanet"], "cpu", tmp_path))
+        return next(networks.against_peers(["aanet"], tmp_path))
 
     return row
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import select
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,14 @@ from jaxsod.data.scenes import scene
 from jaxsod.runtime import allocator
 
 ROOT = Path(__file__).parents[2]
+NARROW = {
+    "model.encoder": "resnet18",
+    "model.encoder_width": 16,
+    "model.pretrained": False,
+    "model.width": 8,
+}
+
+Timed = tuple[Timing, np.ndarray]  # with a side's logits, or the losses of its first two steps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +41,7 @@ class Case:
     size: int
     device: str
     folder: str  # for the weights and the outputs
+    narrow: bool = False
 
     @classmethod
     def recipe(
@@ -54,7 +64,9 @@ class Case:
         """The recipe at a constant rate, with random weights so that nothing is downloaded."""
         constant = {"optimizer.schedule": "steps", "optimizer.warmup": 0, "optimizer.drops": ()}
         overrides = constant | {"dtype": self.dtype, "model.pretrained": False}
-        return with_overrides(load_config(self.network), overrides)
+        return with_overrides(
+            load_config(self.network), overrides | (NARROW if self.narrow else {})
+        )
 
     def file(self, suffix: str) -> Path:
         return Path(self.folder, f"{self.network}.{suffix}")
@@ -65,16 +77,47 @@ class Case:
         ]
         return dict(zip(("image", "mask"), map(np.stack, zip(*pairs, strict=True)), strict=True))
 
-    def run(self, module: str, *words: str) -> str:
-        """Runs a module of this package on the case, and returns the last line that it prints."""
-        command = [sys.executable, "-m", f"benchmarks.speed.{module}"]
-        command += [json.dumps(dataclasses.asdict(self)), *words]
-        return subprocess.check_output(command, cwd=ROOT, text=True).strip().rpartition("\n")[2]
+    def command(self, module: str, *words: str) -> list[str]:
+        """For a module of this package, which takes the case from `given_case`."""
+        case = json.dumps(dataclasses.asdict(self))
+        return [sys.executable, "-m", f"benchmarks.speed.{module}", case, *words]
 
-    def time(self, module: str, *words: str) -> tuple[Timing, np.ndarray]:
-        """A side's timing and outputs: its logits, or the losses of its first two steps."""
-        print(f"preparing {self}: {module} {' '.join(words)}", file=sys.stderr)
-        return Timing(**json.loads(self.run(module, *words))), np.load(self.file("npy"))
+    def time(self, module: str, *words: str) -> Timed:
+        side = Side(self, module, *words)
+        if not side.is_ready_by(None):
+            raise RuntimeError(f"{module} failed on {self}.")
+        return side.time()
+
+
+class Side:
+    """A process that compiles its side of a case, and then waits for its turn to be timed."""
+
+    def __init__(self, case: Case, module: str, *words: str) -> None:
+        self._name = " ".join([f"{case}:", module, *words])
+        print(f"preparing {self._name}", file=sys.stderr)
+        self._outputs = Path(case.folder, f"{id(self)}.npy")
+        self._process = subprocess.Popen(
+            case.command(module, *words, str(self._outputs)),
+            cwd=ROOT,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+        )
+
+    def is_ready_by(self, deadline: float | None) -> bool:
+        """By `time.monotonic`. One that is not is ended, so that it slows no other."""
+        output, line = self._process.stdout, b"..."
+        while line and line != b"ready\n":
+            patience = deadline and max(deadline - time.monotonic(), 0)
+            line = output.readline() if select.select([output], [], [], patience)[0] else b""
+        if not line:
+            print(f"gave up on {self._name}", file=sys.stderr)
+            self._process.kill()
+        return bool(line)
+
+    def time(self) -> Timed:
+        last_line = self._process.communicate(b"\n")[0].splitlines()[-1]
+        return Timing(**json.loads(last_line)), np.load(self._outputs)
 
 
 def given_case() -> Case:
@@ -98,14 +141,34 @@ def median_seconds(call: Callable[[], object]) -> float:
     return statistics.median(seconds)
 
 
-def report(case: Case, call: Callable[[], np.ndarray], gpu_bytes: Callable[[], int]) -> None:
-    """Times `call` for `Case.time`. Peak memory leaves out the first call, which compiles."""
-    first = call()
+def report(
+    case: Case,
+    call: Callable[[], Any],
+    fetch: Callable[[Any], np.ndarray] = np.asarray,
+    gpu_bytes: Callable[[], int] = int,
+) -> None:
+    """Times `call` for a `Side`. Peak memory leaves out the first call, which compiles.
+
+    On a GPU, calls are queued back to back as training queues them, and only the last is fetched.
+    """
+    queued = 1 if case.device == "cpu" else 20
+
+    def burst() -> None:
+        for _ in range(queued):
+            output = call()
+        fetch(output)
+
+    first = np.array(fetch(call()))
     allocator.release_freed_memory()
     Path("/proc/self/clear_refs").write_text("5")  # restarts the peak
-    second = call()
-    np.save(case.file("npy"), [first, second] if case.training else first)
-    seconds = median_seconds(call)
+    second = fetch(call())
+    np.save(sys.argv[-1], [first, second] if case.training else first)
+    if queued > 1:
+        burst()  # CUDA graphs are recorded in the first few calls
+    print("ready", flush=True)
+    if not sys.stdin.readline():
+        sys.exit("The benchmark has ended.")
+    seconds = median_seconds(burst) / queued
     kilobytes = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     peak = 1024 * kilobytes if case.device == "cpu" else gpu_bytes()
     print(json.dumps({"seconds": seconds, "gigabytes": peak / 1e9}))

@@ -20,9 +20,7 @@ JAXSOD = [sys.executable, "-u", "-m", "jaxsod"]
 STEPS, FEW, MANY = 5, 4, 104
 
 
-def against_bare_steps(
-    networks: Sequence[str], device: str, data_dir: Path, folder: Path
-) -> Iterator[Row]:
+def against_bare_steps(networks: Sequence[str], data_dir: Path, folder: Path) -> Iterator[Row]:
     for name, source, count in (
         ("train", "duts_tr", 100),
         ("few", "duts_te", FEW),
@@ -34,9 +32,8 @@ def against_bare_steps(
                 (folder / name / kind).mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, folder / name / kind)
     for network in networks:
-        dtype = "float32" if device == "cpu" else "bfloat16"
-        step = Case.recipe(network, True, device, folder, dtype=dtype)
-        forward = Case.recipe(network, False, device, folder, batch=1 if device == "cpu" else 8)
+        step = Case.recipe(network, True, "cpu", folder)
+        forward = Case.recipe(network, False, "cpu", folder, batch=1)
         bare_step, bare_forward = (time_jaxsod(case)[0].seconds for case in (step, forward))
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / f"compiled-{network}")
         yield from _training(step, bare_step)
@@ -68,9 +65,9 @@ def _training(case: Case, bare: float) -> Iterator[Row]:
     lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     step = statistics.median(case.batch / line["images_per_second"] for line in lines[1:STEPS])
     name = f"`train`, {case.title}"
-    yield Row(f"{name}, a step", Timing(step), {"bare step": Timing(bare)}, "0.9×")
-    yield Row(f"{name}, to the first step, cold", Timing(cold), {}, "")
-    yield Row(f"{name}, to the first step, warm", Timing(warm), {}, "15 s")
+    yield Row(f"{name}, a step", Timing(step), {"bare step": Timing(bare)})
+    yield Row(f"{name}, to the first step, cold", Timing(cold), {})
+    yield Row(f"{name}, to the first step, warm", Timing(warm), {})
 
 
 def _predicting(case: Case, bare: float) -> Iterator[Row]:
@@ -82,6 +79,6 @@ def _predicting(case: Case, bare: float) -> Iterator[Row]:
     cold, warm = (seconds("predict", photo, "--out=out", "--overwrite") for _ in range(2))
     few, many = (seconds("evaluate", f"--data={name}", "--no-report") for name in ("few", "many"))
     image, bare_image = Timing((many - few) / (MANY - FEW)), Timing(bare / case.batch)
-    yield Row(f"`evaluate`, {case.title}, an image", image, {"bare pass": bare_image}, "0.9×")
-    yield Row(f"`predict`, {case.title}, one photo, cold", Timing(cold), {}, "")
-    yield Row(f"`predict`, {case.title}, one photo, warm", Timing(warm), {}, "5 s")
+    yield Row(f"`evaluate`, {case.title}, an image", image, {"bare pass": bare_image})
+    yield Row(f"`predict`, {case.title}, one photo, cold", Timing(cold), {})
+    yield Row(f"`predict`, {case.title}, one photo, warm", Timing(warm), {})

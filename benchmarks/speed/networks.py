@@ -2,13 +2,15 @@
 
 import dataclasses
 import itertools
+import os
+import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speed.cases import Case
-from benchmarks.speed.rows import Row, Timing
+from benchmarks.speed.cases import ROOT, Case, Timed
+from benchmarks.speed.rows import Row
 
 PYTORCH = {"eager": ("side_pytorch", "eager"), "compiled": ("side_pytorch", "compiled")}
 # Training, batch and size. No lowering was chosen by its speed on these.
@@ -20,27 +22,22 @@ BACKBONES = (
 )
 
 
-def against_peers(
-    networks: Sequence[str], device: str, folder: Path, only: str = ""
-) -> Iterator[Row]:
-    on_cpu = device == "cpu"
-    dtypes = ("float32", "bfloat16") if on_cpu else ("bfloat16",)
-    jobs = ((True, 8), (False, 1), (False, 8)) if on_cpu else ((True, 8), (False, 8))
-    for dtype, (training, batch), network in itertools.product(dtypes, jobs, networks):
-        case = Case.recipe(network, training, device, folder, dtype=dtype, batch=batch)
-        sides, target = PYTORCH, "2×" if dtype == "float32" else "1×"
-        if not on_cpu:
-            target = "2× eager, 1× compiled"
-        elif dtype == "float32" and not training:
+def against_peers(networks: Sequence[str], folder: Path, only: str = "") -> Iterator[Row]:
+    jobs = ((True, 8), (False, 1), (False, 8))
+    for dtype, (training, batch), name in itertools.product(
+        ("float32", "bfloat16"), jobs, networks
+    ):
+        case, sides = Case.recipe(name, training, "cpu", folder, dtype=dtype, batch=batch), PYTORCH
+        if dtype == "float32" and not training:
             sides = sides | {"ONNX Runtime": ("side_onnx",)}
         if only in str(case):
-            yield _compare(case, sides, target)
+            yield _in_turn(case, time_jaxsod(case), sides)
 
 
-def against_plain_flax(networks: Sequence[str], device: str, folder: Path) -> Iterator[Row]:
+def against_plain_flax(networks: Sequence[str], folder: Path) -> Iterator[Row]:
     for (training, batch, size), network in itertools.product(UNTUNED, networks):
-        case = Case.recipe(network, training, device, folder, batch=batch, size=size)
-        yield _compare(case, {"plain Flax": ("side_jaxsod", "plain")}, "1×")
+        case = Case.recipe(network, training, "cpu", folder, batch=batch, size=size)
+        yield _in_turn(case, time_jaxsod(case), {"plain Flax": ("side_jaxsod", "plain")})
 
 
 def backbones(folder: Path, only: str = "") -> Iterator[Row]:
@@ -48,38 +45,34 @@ def backbones(folder: Path, only: str = "") -> Iterator[Row]:
     for name, batch, size in BACKBONES:
         case = Case(name, True, "float32", batch, size, "cpu", str(folder))
         if only in str(case):
-            yield _compare(
-                case, {"eager": ("side_backbone", "eager")}, "1×", case.time("side_backbone")
-            )
+            yield _in_turn(case, case.time("side_backbone"), {"eager": ("side_backbone", "eager")})
 
 
 def write_weights(case: Case) -> None:
     if not case.file("pt").exists():
-        Case.recipe(case.network, False, case.device, Path(case.folder), batch=4).run("weights")
+        command = dataclasses.replace(case, batch=4, dtype="float32").command("weights")
+        subprocess.run(command, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "cpu"}, check=True)
 
 
-def time_jaxsod(case: Case) -> tuple[Timing, np.ndarray]:
+def time_jaxsod(case: Case) -> Timed:
     write_weights(case)
     return case.time("side_jaxsod")
 
 
-def _compare(
-    case: Case,
-    sides: dict[str, tuple[str, ...]],
-    target: str,
-    timed: tuple[Timing, np.ndarray] | None = None,
-) -> Row:
-    ours, expected = timed or time_jaxsod(case)
-    row = Row(str(case), ours, {}, target)
-    for name, side in sides.items():
-        if side == ("side_onnx",):
-            case.run("side_pytorch", "export")
-        row.peers[name], outputs = case.time(*side)
+def compared(case: Case, ours: Timed, peers: dict[str, Timed]) -> Row:
+    row, expected = Row(str(case), ours[0], {}), ours[1]
+    for name, (row.peers[name], outputs) in peers.items():
         difference = float(np.linalg.norm(outputs - expected) / np.linalg.norm(expected))
         row.notes[f"relative difference from {name}"] = difference
         if not difference < _tolerance(case):
             raise RuntimeError(f"{name} computes something else: {dataclasses.asdict(row)}")
     return row
+
+
+def _in_turn(case: Case, ours: Timed, sides: dict[str, tuple[str, ...]]) -> Row:
+    if ("side_onnx",) in sides.values():
+        subprocess.run(case.command("side_pytorch", "export"), cwd=ROOT, check=True)
+    return compared(case, ours, {name: case.time(*side) for name, side in sides.items()})
 
 
 def _tolerance(case: Case) -> float:

@@ -27,7 +27,7 @@ def against_data_loader(data_dir: Path) -> Iterator[Row]:
         return Timing(float(subprocess.check_output(command, cwd=ROOT).split()[-1]))
 
     name = f"Input pipeline, {BATCHES * CONFIG.batch_size} pairs on one core"
-    yield Row(name, time("jaxsod"), {"DataLoader": time("pytorch")}, "2×")
+    yield Row(name, time("jaxsod"), {"DataLoader": time("pytorch")})
 
 
 class Pairs:
@@ -65,5 +65,5 @@ def batches(side: str, pairs: PairSet) -> Iterator[object]:
 
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    stream = batches(sys.argv[1], Catalogue().open(CONFIG.data.train, Path(sys.argv[2])))
+    stream = batches(sys.argv[1], Catalogue(Path(sys.argv[2])).open(CONFIG.data.train))
     print(median_seconds(lambda: sum(1 for _ in itertools.islice(stream, BATCHES))))

@@ -80,4 +80,4 @@ def eager(case: Case) -> Callable[[], np.ndarray]:
 
 if __name__ == "__main__":
     case = given_case()
-    report(case, (eager if "eager" in sys.argv else ours)(case), lambda: 0)
+    report(case, (eager if "eager" in sys.argv else ours)(case))

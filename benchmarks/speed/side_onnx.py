@@ -12,4 +12,4 @@ if __name__ == "__main__":
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     session = onnxruntime.InferenceSession(case.file("onnx"), options, ["CPUExecutionProvider"])
     inputs = {session.get_inputs()[0].name: np.load(case.file("input.npy"))}
-    report(case, lambda: session.run(None, inputs)[0], gpu_bytes=int)
+    report(case, lambda: session.run(None, inputs)[0])

@@ -1,5 +1,6 @@
 """The twin's side of a case: "eager" or "compiled". With "export", it writes the twin as ONNX."""
 
+import functools
 import sys
 from collections.abc import Callable
 
@@ -17,7 +18,7 @@ class FinalMap(nn.Sequential):
         return self[0](images)[0].float()
 
 
-def training(case: Case, network: twins.Network, photos: Tensor) -> Callable[[], np.ndarray]:
+def training(case: Case, network: twins.Network, photos: Tensor) -> Callable[[], Tensor]:
     config = case.config()
     recipe, masks = config.optimizer, torch.tensor(case.examples()["mask"]).to(photos.device) / 255
     groups = [
@@ -32,36 +33,42 @@ def training(case: Case, network: twins.Network, photos: Tensor) -> Callable[[],
         else torch.optim.Adam(groups, betas=(recipe.momentum, recipe.beta2), fused=True)
     )
 
-    @as_asked
+    @functools.partial(as_asked, case)
     def total_loss(photos: Tensor, masks: Tensor) -> Tensor:
         bce = nn.functional.binary_cross_entropy_with_logits
         outputs = zip(config.model.loss_weights, network(photos), strict=True)
         return torch.stack([weight * bce(logits, masks) for weight, logits in outputs]).sum()
 
-    def step() -> np.ndarray:
+    def step() -> Tensor:
+        torch.compiler.cudagraph_mark_step_begin()
         optimizer.zero_grad()
         with autocast(case, photos):
             loss = total_loss(photos, masks)
         loss.backward()
         optimizer.step()
-        return loss.numpy(force=True)
+        return loss.detach()
 
     return step
 
 
-def inference(case: Case, network: twins.Network, photos: Tensor) -> Callable[[], np.ndarray]:
+def inference(case: Case, network: twins.Network, photos: Tensor) -> Callable[[], Tensor]:
     torch._inductor.config.freezing = True  # folds BatchNorm, and packs the weights once
-    forward = as_asked(FinalMap(network).eval())
+    forward = as_asked(case, FinalMap(network).eval())
 
-    def predict() -> np.ndarray:
+    def predict() -> Tensor:
+        torch.compiler.cudagraph_mark_step_begin()
         with torch.inference_mode(), autocast(case, photos):
-            return forward(photos).numpy(force=True)
+            return forward(photos)
 
     return predict
 
 
-def as_asked(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return torch.compile(function) if "compiled" in sys.argv else function
+def as_asked(case: Case, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    if "compiled" not in sys.argv:
+        return function
+    if case.device != "cpu":
+        return torch.compile(function, mode="reduce-overhead")  # with CUDA graphs
+    return torch.compile(function, backend="eager" if case.narrow else "inductor")
 
 
 def autocast(case: Case, photos: Tensor) -> torch.autocast:
@@ -71,7 +78,7 @@ def autocast(case: Case, photos: Tensor) -> torch.autocast:
 if __name__ == "__main__":
     case = given_case()
     device, torch.backends.cudnn.benchmark = "cpu" if case.device == "cpu" else "cuda", True
-    network = twins.Network(case.network).to(device, memory_format=torch.channels_last)
+    network = twins.of_case(case.network, case.narrow).to(device, memory_format=torch.channels_last)
     network.load_state_dict(torch.load(case.file("pt")))
     photos = twins.normalise(case.examples()["image"]).to(device)
     if "export" in sys.argv:
@@ -79,4 +86,4 @@ if __name__ == "__main__":
         torch.onnx.export(FinalMap(network).eval(), (photos,), case.file("onnx"), verbose=False)
     else:
         call = (training if case.training else inference)(case, network, photos)
-        report(case, call, torch.cuda.max_memory_allocated)
+        report(case, call, lambda x: x.numpy(force=True), torch.cuda.max_memory_allocated)

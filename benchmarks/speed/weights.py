@@ -37,4 +37,7 @@ if __name__ == "__main__":
     runtime.cache_compilations()
     variables = plausible_variables(case)
     case.file("pickle").write_bytes(pickle.dumps(variables))
-    torch.save(twins.Network(case.network).load_variables(variables).state_dict(), case.file("pt"))
+    torch.save(
+        twins.of_case(case.network, case.narrow).load_variables(variables).state_dict(),
+        case.file("pt"),
+    )

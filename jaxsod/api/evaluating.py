@@ -30,6 +30,7 @@ from jaxsod.reports.rendering import Style
 from jaxsod.runs.folder import RunFolder, newest_run
 from jaxsod.runs.loading import load_model, model_folder
 from jaxsod.runs.model import TrainedModel
+from jaxsod.runtime import device
 
 Name = str | os.PathLike[str]
 
@@ -160,7 +161,7 @@ def _test_sets(model: TrainedModel, options: Options) -> list[PairSet]:
 def _run(task: _Task, folder: ReportFolder | None, memory: Memory, options: Options) -> Result:
     detector, pairs, model = task.detector, task.pairs, task.detector.model
     slot = ascii((task.source, pairs.name, options.at_input_size))
-    state = _state_of(model), stamp_of_set(pairs), pairs.look_alikes
+    state = _state_of(model), stamp_of_set(pairs), pairs.look_alikes, device.inference_dtype().name
     if state[0] and not task.maps and (kept := memory.recall(slot, state)):
         log.info("%s: %s is unchanged, and not scored again.", pairs.name, model.name)
         result = models.result_of(detector, pairs, *kept, options.at_input_size)

@@ -113,7 +113,9 @@ class Detector:
     @functools.cached_property
     def _later(self) -> tuple[Stage | None, Stage]:
         closer, refiner = self.model.later.get("closer"), refiner_of(self.model)
-        return Stage(closer).loaded(1) if closer else None, Stage(refiner)
+        lender = self._first if closer and closer.shares_trunk(self.model) else None
+        tiles = device.tile_batch_size()
+        return Stage(closer, lender).loaded(1) if closer else None, Stage(refiner).loaded(tiles)
 
     def _refined(self, photo: Rgb, logits: Coarse) -> Mask:
         closer, refiner = self._later

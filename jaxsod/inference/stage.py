@@ -1,7 +1,8 @@
 """One stage of a model, compiled."""
 
+import contextlib
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -9,40 +10,76 @@ from jaxtyping import Float32, UInt8
 
 from jaxsod import ops, registry
 from jaxsod.config import ModelConfig
-from jaxsod.models import Network, Variables
+from jaxsod.models import Network, Variables, split_frozen
 from jaxsod.models.encoders.encoder import Images
-from jaxsod.models.layers import Logits
+from jaxsod.models.layers import Features, Logits
+from jaxsod.models.variables import frozen_features
 from jaxsod.ops.backend import tuned_for_cpu
 from jaxsod.runs.model import TrainedModel
 from jaxsod.runtime import device
 from jaxsod.runtime.tracing import traced_once
 
 
-@registry.cache
-def _compiled(config: ModelConfig) -> Callable[[Variables, Images], Logits]:
-    """Shared by all detectors of one network, so that each validation does not compile it again."""
-
-    def forward(variables: Variables, batch: Images) -> Logits:
-        with device.true_float32():
-            return Network(config).apply(variables, batch)[0]
-
-    if not config.is_built_in:
-        return ops.jit(forward)
-    return traced_once(forward, lambda: (config, tuned_for_cpu()), ops.jit)
-
-
 class Stage:
-    def __init__(self, model: TrainedModel) -> None:
-        self.size, self.trust = model.size, model.config.trust
-        self._forward, self._channels = _compiled(model.config), model.config.channels
-        self._variables = jax.device_put(model.variables)
+    """A frozen trunk is a program of its own, so that the stages which share it load it once."""
+
+    def __init__(self, model: TrainedModel, lender: "Stage | None" = None) -> None:
+        """`lender` is a stage with the same frozen trunk."""
+        config, (own, frozen) = model.config, split_frozen(model.variables)
+        # A user's own network may not hold its scores in fewer bits.
+        dtype = device.inference_dtype() if config.is_built_in else np.dtype("float32")
+        self.size, self.trust, self._channels = model.size, config.trust, config.channels
+        self._forward, self._variables = _network(config, dtype), prepared(own, dtype)
+        self._trunk = _trunk(config.encoder) if frozen else None
+        self._frozen: Variables = lender._frozen if lender else prepared(frozen, dtype)
 
     def loaded(self, batch: int) -> Self:
-        """Itself, once its program for such batches is in memory."""
-        self(np.zeros((batch, self.size, self.size, self._channels), np.uint8))
+        """Itself, once its own program for such batches is in memory."""
+        images = np.zeros((batch, self.size, self.size, self._channels), np.uint8)
+        shape = self._trunk and self._trunk.eval_shape(self._frozen, images[..., :3])
+        features = shape and _on_device(np.zeros(shape.shape, shape.dtype))
+        self._forward.lower(self._variables, images, features).compile()
         return self
 
     def __call__(
         self, batch: UInt8[np.ndarray, "batch size size channels"]
     ) -> Float32[np.ndarray, "batch size size"]:
-        return np.asarray(self._forward(self._variables, batch))
+        features = self._trunk and self._trunk(self._frozen, batch[..., :3])
+        return np.asarray(self._forward(self._variables, batch, features))
+
+
+def prepared(variables: Variables, dtype: Any) -> Variables:
+    """On the device, with the kernels cast once and for all."""
+
+    def cast(path: tuple[Any, ...], leaf: jax.Array) -> jax.Array:
+        return leaf.astype(dtype) if path[-1].key == "kernel" else leaf
+
+    variables = _on_device(variables)
+    return variables if dtype == np.float32 else jax.tree.map_with_path(cast, variables)
+
+
+def _on_device(tree: Any) -> Any:
+    """Pinned to it, as a program's results are. JAX would compile again for the other kind."""
+    return jax.device_put(tree, jax.device_put(0).sharding)  # the default one
+
+
+# These two are cached, so that each validation does not compile them again.
+@registry.cache
+def _network(config: ModelConfig, dtype: Any) -> Any:
+    def forward(variables: Variables, batch: Images, features: Features | None) -> Logits:
+        with device.true_float32() if dtype == np.float32 else contextlib.nullcontext():
+            return Network(config, dtype).apply(variables, batch, trunk_features=features)[0]
+
+    return _compiled(forward, (config, dtype) if config.is_built_in else None)
+
+
+@registry.cache
+def _trunk(encoder: str) -> Any:
+    def trunk(frozen: Variables, batch: Images) -> Features:
+        return frozen_features(encoder, frozen, batch)
+
+    return _compiled(trunk, ("trunk", encoder) if registry.encoders.is_built_in(encoder) else None)
+
+
+def _compiled(function: Callable[..., Any], key: object) -> Any:
+    return ops.jit(traced_once(function, lambda: (key, tuned_for_cpu())) if key else function)

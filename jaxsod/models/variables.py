@@ -71,9 +71,9 @@ def thawed(variables: Variables) -> Variables:
     return changing | {"params": changing["params"] | frozen.get("frozen", {})}
 
 
-def frozen_features(config: ModelConfig, frozen: Variables, images: Images) -> Features:
-    """What `Network` takes as `trunk_features`."""
-    encoder: Any = registry.encoders[config.encoder]
+def frozen_features(name: str, frozen: Variables, images: Images) -> Features:
+    """What `Network` takes as `trunk_features`, for the encoder of this name."""
+    encoder: Any = registry.encoders[name]
     trunk = encoder.trunk(FROZEN_DTYPE)
     return trunk.apply({"params": frozen["frozen"]["trunk"]}, encoder.normalise(images))
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import get_args
 
 from jaxsod.config import ModelConfig, Stage
 from jaxsod.data.overlap import Seen
@@ -31,6 +32,6 @@ class TrainedModel:
 
 def joined(stages: dict[Stage, TrainedModel]) -> TrainedModel:
     later: dict[Stage, TrainedModel] = {
-        name: stage for name, stage in stages.items() if name != "first"
+        name: stages[name] for name in get_args(Stage)[1:] if name in stages
     }
     return dataclasses.replace(stages["first"], later=later)

@@ -26,12 +26,17 @@ def reserve_no_memory() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-def training_dtype() -> Any:
+def fast_dtype() -> Any:
     """bfloat16 on GPUs of compute capability 8 and up."""
     device = jax.local_devices()[0]
     capability = getattr(device, "compute_capability", "0") if device.platform == "gpu" else "0"
     major = capability.partition(".")[0]  # AMD's are names, such as "gfx90a"
     return jnp.dtype("bfloat16" if major.isdigit() and int(major) >= 8 else "float32")
+
+
+def inference_dtype() -> Any:
+    """`fast_dtype`, unless JAXSOD_PRECISION is "float32"."""
+    return jnp.dtype("float32") if os.environ.get("JAXSOD_PRECISION") == "float32" else fast_dtype()
 
 
 def true_float32() -> contextlib.AbstractContextManager[Any]:
@@ -54,11 +59,16 @@ def donates_state() -> bool:
     return not is_cpu()
 
 
-def overlaps_steps() -> bool:
-    """Whether to start a step before reading the last one's loss, so that the device never waits.
+def steps_ahead() -> int:
+    """How many steps may be queued before the first one's loss is read, so that none waits.
 
-    A CPU would gain nothing by that, and would hold the working memory of both.
+    A CPU would gain nothing by that, and would hold the working memory of them all.
     """
+    return 0 if is_cpu() else 8
+
+
+def leaves_cores_free() -> bool:
+    """Whether the host's cores have time to spare for worker processes."""
     return not is_cpu()
 
 

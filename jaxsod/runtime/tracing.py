@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -29,27 +28,24 @@ def remembered(key: object, make: Callable[[], bytes]) -> bytes:
     return content
 
 
-def traced_once(
-    function: Callable[..., jax.Array], key: Callable[[], object], jit: Callable[..., Any]
-) -> Callable[..., jax.Array]:
-    """`jit(function)`. `key()` must tell it from any other function that jaxsod's code can make."""
-    lock = threading.Lock()
+def traced_once(function: Callable[..., Any], key: Callable[[], object]) -> Callable[..., Any]:
+    """`function`, to be jitted. `key()` must tell it from any other that jaxsod's code can make.
 
-    @functools.cache
-    def program(name: object, structure: Any, shapes: tuple[Any, ...]) -> Callable[..., jax.Array]:
+    It may return arrays, and lists and dicts of them.
+    """
+
+    def call(*arguments: Any) -> Any:
+        leaves, structure = jax.tree.flatten(arguments)
+        shapes = [(x.shape, x.dtype) for x in leaves]
+
         def trace() -> bytes:
             flat = jax.jit(lambda *leaves: function(*jax.tree.unflatten(structure, leaves)))
             abstract = (jax.ShapeDtypeStruct(*shape) for shape in shapes)
             return bytes(jax.export.export(flat)(*abstract).serialize())
 
-        content = remembered((name, structure, shapes), trace)
-        return jit(jax.export.deserialize(bytearray(content)).call)
-
-    def call(*arguments: Any) -> jax.Array:
-        leaves, structure = jax.tree.flatten(arguments)
-        with lock:
-            compiled = program(key(), structure, tuple((x.shape, x.dtype) for x in leaves))
-        return compiled(*leaves)
+        paths = [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(arguments)]
+        content = remembered((key(), paths, shapes), trace)
+        return jax.export.deserialize(bytearray(content)).call(*leaves)
 
     return call
 

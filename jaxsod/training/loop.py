@@ -1,6 +1,8 @@
 """The training loop. It knows no network by name."""
 
+import collections
 import contextlib
+import functools
 import logging
 import math
 import time
@@ -20,9 +22,10 @@ from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.model import TrainedModel, joined
 from jaxsod.runtime import device
-from jaxsod.training import setup, start
+from jaxsod.training import losses, setup, start
 from jaxsod.training.inputs.pipeline import training_batches
 from jaxsod.training.journal import Journal
+from jaxsod.training.saving import Saver
 from jaxsod.training.step import AXIS, Metrics, compile_step, compute_dtype
 from jaxsod.training.stopping import stop_requests
 
@@ -66,7 +69,8 @@ class _Trainer:
             if config.init_from and config.model.stage == "first" and not self.first_step:
                 self._validate(0)
             should_stop = stack.enter_context(stop_requests())
-            step = self._run_steps(should_stop)
+            with contextlib.closing(Saver(self.checkpoints)) as saver:
+                step = self._run_steps(should_stop, saver)
             asked_to_stop = should_stop(0)
         if step < self.steps:
             log.info("Stopped and saved at step %d. The same command resumes the run.", step)
@@ -74,31 +78,35 @@ class _Trainer:
         log.info("Finished %s. Sample predictions: %s", path, path / "samples.png")
         return bool(asked_to_stop)
 
-    def _run_steps(self, should_stop: Callable[[int], bool]) -> int:
+    def _run_steps(self, should_stop: Callable[[int], bool], saver: Saver) -> int:
         run, config = self.run, self.config
-        step_function = compile_step(config, run.timetable.optimizer, run.mesh)
+        is_built_in = config.model.is_built_in and losses.is_built_in(config.loss)
+        key = (config, self.steps) if is_built_in else None  # a user's code may have changed
+        step_function = compile_step(config, run.timetable.optimizer, run.mesh, key)
         split = NamedSharding(run.mesh, PartitionSpec(AXIS))
         hosts = jax.process_index(), jax.process_count()
         batches = training_batches(run.examples, config, self.first_step, *hosts, run.features)
-        running, overlapping = None, device.overlaps_steps()
+        queued: collections.deque[tuple[int, Metrics, np.ndarray]] = collections.deque()
 
-        for step, batch in zip(range(self.first_step + 1, self.steps + 1), batches, strict=False):
-            indices = batch.pop("index")
-            batch = jax.make_array_from_process_local_data(split, batch)
-            run.state, metrics = step_function(run.state, batch)
-            if running:
-                self._finish(*running)
-            running = step, metrics, indices
+        with contextlib.closing(batches):
+            for step, batch in zip(
+                range(self.first_step + 1, self.steps + 1), batches, strict=False
+            ):
+                indices = batch.pop("index")
+                batch = jax.make_array_from_process_local_data(split, batch)
+                run.state, metrics = step_function(run.state, batch)
+                queued.append((step, jax.copy_to_host_async(metrics), indices))
 
-            validating, stopping = run.timetable.validates(step), should_stop(step)
-            saving = validating or stopping or step % config.checkpoint_every == 0
-            if saving or not overlapping:
-                self._finish(*running)
-                running = None
-            if saving:
-                self._save(step, validating)
-            if stopping:
-                break
+                validating, stopping = run.timetable.validates(step), should_stop(step)
+                saving = validating or stopping or step % config.checkpoint_every == 0
+                while len(queued) > (0 if saving else device.steps_ahead()):
+                    self._finish(*queued.popleft())
+                if saving:
+                    validate = functools.partial(self._validate, step) if validating else None
+                    is_last = stopping or step == self.steps
+                    saver.save(step, start.saved_items(run.state), validate, is_last)
+                if stopping:
+                    break
         return step
 
     def _finish(self, step: int, metrics: Metrics, indices: np.ndarray) -> None:
@@ -111,18 +119,13 @@ class _Trainer:
             if step % self.config.log_every == 0 or step == self.steps:
                 self.journal.write_training(step, float(self.run.timetable.schedule(step - 1)))
 
-    def _save(self, step: int, validating: bool) -> None:
-        items = start.saved_items(self.run.state)
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(items))):
-            raise DivergedError(f"The weights are not finite after step {step}.")
-        self.checkpoints.save(step, items, self._validate(step) if validating else None)
-
     def _validate(self, step: int) -> float:
         """A penalty that is lowest for the best step. Only the first host knows it."""
         run, config, metric = self.run, self.config, setup.deciding_metric(self.config)
         loss, penalty, began = 0.0, 0.0, time.perf_counter()
         if self.journal:
-            variables = jax.device_get(run.state.model_variables()) | run.frozen
+            variables = jax.tree.map(lambda x: x.addressable_data(0), run.state.model_variables())
+            variables |= run.frozen
             own = TrainedModel("", config.model, config.data.size, variables, step)
             model = joined(run.others | {config.model.stage: own})
             detector = Detector(model, refine=config.model.stage != "first")

@@ -1,7 +1,7 @@
 """Losses on logits, against masks in [0, 1]."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -96,12 +96,19 @@ for _loss in (bce, iou, dice, l1, gradient, ssim, bce_iou, edge_weighted):
 
 def mixture(formula: str) -> Loss:
     """The loss that a config names, such as "bce" or "bce + 0.5*ssim"."""
-    terms = []
+    terms = [(weight, registry.losses[name]) for weight, name in _terms(formula)]
+    return lambda logits, masks: jnp.stack([w * loss(logits, masks) for w, loss in terms]).sum()
+
+
+def is_built_in(formula: str) -> bool:
+    return all(registry.losses.is_built_in(name) for _, name in _terms(formula))
+
+
+def _terms(formula: str) -> Iterator[tuple[float, str]]:
     for term in formula.split("+"):
         if not (match := re.fullmatch(r"\s*(?:(\d*\.?\d+(?:e-\d+)?)\s*\*\s*)?(\w+)\s*", term)):
             raise UserError(f"The loss must be a sum such as 'bce + 0.5*ssim', not {formula!r}.")
-        terms.append((float(match[1] or 1), registry.losses[match[2]]))
-    return lambda logits, masks: jnp.stack([w * loss(logits, masks) for w, loss in terms]).sum()
+        yield float(match[1] or 1), match[2]
 
 
 def total_loss(formula: str, weights: Sequence[float], outputs: list[Maps], masks: Maps) -> Scalar:

@@ -9,19 +9,19 @@ import optax
 from jaxsod.config import OptimizerConfig
 
 
-def make_schedule(config: OptimizerConfig, total_steps: int) -> optax.Schedule:
-    """The decoder's rate at each step, counted from 0."""
+def make_schedule(config: OptimizerConfig, total_steps: int, xp: Any = jnp) -> optax.Schedule:
+    """The decoder's rate at each step, counted from 0. With NumPy as `xp`, no device is asked."""
     warmup = round(config.warmup * total_steps)
 
     def schedule(step: Any) -> jax.Array:
-        left = jnp.clip((total_steps - step) / max(total_steps - warmup, 1), min=0)
+        left = xp.maximum((total_steps - step) / max(total_steps - warmup, 1), 0)
         decay = {
             "linear": lambda: left,
-            "cosine": lambda: (1 - jnp.cos(jnp.pi * left)) / 2,
+            "cosine": lambda: (1 - xp.cos(xp.pi * left)) / 2,
             "polynomial": lambda: left**config.power,
             "steps": lambda: 0.1 ** sum(step >= round(d * total_steps) for d in config.drops),
         }[config.schedule]()
-        return config.learning_rate * jnp.where(step < warmup, (step + 1) / max(warmup, 1), decay)
+        return config.learning_rate * xp.where(step < warmup, (step + 1) / max(warmup, 1), decay)
 
     return schedule
 

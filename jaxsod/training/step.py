@@ -14,7 +14,9 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxsod import ops
 from jaxsod.config import Config
 from jaxsod.models import Network, Variables, split_frozen
+from jaxsod.ops.backend import tuned_for_cpu
 from jaxsod.runtime import device
+from jaxsod.runtime.tracing import traced_once
 from jaxsod.training.losses import Scalar, total_loss
 
 # "image": uint8 [batch, height, width, 3]; "mask": uint8 [batch, height, width], 255 for salient;
@@ -40,7 +42,7 @@ class TrainState(flax.struct.PyTreeNode):
 
 
 def compute_dtype(config: Config) -> Any:
-    return device.training_dtype() if config.dtype == "auto" else jnp.dtype(config.dtype)
+    return device.fast_dtype() if config.dtype == "auto" else jnp.dtype(config.dtype)
 
 
 def train_step(
@@ -122,9 +124,12 @@ def make_mesh() -> Mesh:
 
 
 def compile_step(
-    config: Config, optimizer: optax.GradientTransformation, mesh: Mesh
+    config: Config, optimizer: optax.GradientTransformation, mesh: Mesh, key: object = None
 ) -> Callable[[TrainState, Batch], tuple[TrainState, Metrics]]:
-    """`train_step` with the batch split over `mesh`. It may overwrite the old state."""
+    """`train_step` with the batch split over `mesh`. It may overwrite the old state.
+
+    With a `key` that tells its config and optimiser from all others, it is traced only once.
+    """
     step: Any = functools.partial(train_step, config=config, optimizer=optimizer)
     if mesh.size > 1:
         step = jax.shard_map(
@@ -134,4 +139,19 @@ def compile_step(
             out_specs=PartitionSpec(),
             check_vma=False,  # gradients stay per device until the step averages them, as in pmap
         )
+    elif key:
+        step = _traced_once(step, key)
     return ops.jit(step, donate_argnums=0 if device.donates_state() else ())
+
+
+def _traced_once(step: Any, key: object) -> Any:
+    def flat_step(state: TrainState, batch: Batch) -> tuple[list[jax.Array], Metrics]:
+        state, metrics = step(state, batch)
+        return jax.tree.leaves(state), metrics
+
+    def train_step(state: TrainState, batch: Batch) -> tuple[TrainState, Metrics]:
+        whole_key = key, optax.__version__, tuned_for_cpu()
+        leaves, metrics = traced_once(flat_step, lambda: whole_key)(state, batch)
+        return jax.tree.unflatten(jax.tree.structure(state), leaves), metrics
+
+    return train_step

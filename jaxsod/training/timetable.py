@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+import numpy as np
 import optax
 
 from jaxsod.config import Config
@@ -23,7 +24,10 @@ class Timetable:
         settings = config.optimizer.for_fine_tuning() if config.init_from else config.optimizer
         validate_every = config.validate_every or math.ceil(per_epoch)
         return cls(
-            steps, validate_every, make_schedule(settings, steps), make_optimizer(settings, steps)
+            steps,
+            validate_every,
+            make_schedule(settings, steps, np),
+            make_optimizer(settings, steps),
         )
 
     def validates(self, step: int) -> bool:

@@ -224,7 +224,7 @@ def test_leaks_into_a_test_set_are_reported_or_refused(jaxsod, pairs, tiny):
 def test_the_choices_made_for_a_gpu_give_the_same_run(
     jaxsod, pairs, tiny, trained_run, monkeypatch
 ):
-    """Plain ops, a donated state, overlapped steps and padded batches, here on the CPU."""
+    """Plain ops, a donated state, queued steps, background saves and padded batches, on the CPU."""
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     jax.clear_caches()
     try:

@@ -15,7 +15,7 @@ from jaxsod import UserError, load, registry
 from jaxsod.data.scenes import scene
 from jaxsod.inference import stage
 from jaxsod.models.encoders import weights
-from jaxsod.runtime import tracing
+from jaxsod.runtime import device, tracing
 
 EXPORT = Path(__file__).parents[1] / "fixtures/format-1/export-aanet"
 
@@ -84,23 +84,35 @@ def test_loading_reserves_no_gpu_memory_and_leaves_logging_alone(monkeypatch):
     assert (done.stdout.split(), done.stderr) == (["false", "0"], "")
 
 
-def test_on_a_gpu_one_photo_is_not_padded_and_products_are_float32(monkeypatch):
+def test_on_a_gpu_one_photo_is_not_padded(monkeypatch):
     model, shapes = load(EXPORT), []
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     monkeypatch.setattr(
-        model._first, "_forward", lambda _, x: shapes.append(len(x)) or x[..., 0] * 1.0
+        model._first, "_forward", lambda _, x, __: shapes.append(len(x)) or x[..., 0] * 1.0
     )
     model(scene(0)[0])
     for count in (1, 11):
         assert len(list(model.stream([(None, np.zeros((64, 64, 3)))] * count))) == count
     assert shapes == [1, 1, 8, 8]
 
-    monkeypatch.setattr(registry.networks, "is_built_in", lambda _: False)  # so nothing is cached
-    forward = stage._compiled.__wrapped__(model.model.config)
-    text = forward.lower(model.model.variables, np.zeros((1, 32, 32, 3), np.uint8)).as_text()
+
+@pytest.mark.parametrize(
+    ("precision", "is_built_in", "bits"), [("", True, 16), ("float32", True, 32), ("", False, 32)]
+)
+def test_a_gpu_multiplies_in_bfloat16_or_in_true_float32(monkeypatch, precision, is_built_in, bits):
+    model = load(EXPORT).model
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(device, "fast_dtype", lambda: jax.numpy.dtype("bfloat16"))
+    monkeypatch.setattr(registry.networks, "is_built_in", lambda _: is_built_in)
+    monkeypatch.setattr(stage, "_network", stage._network.__wrapped__)  # so nothing is cached
+    monkeypatch.setenv("JAXSOD_PRECISION", precision)
+    first = stage.Stage(model)
+    text = first._forward.lower(
+        first._variables, np.zeros((1, 32, 32, 3), np.uint8), None
+    ).as_text()
     jax.clear_caches()
-    assert "HIGHEST" in text
-    assert "DEFAULT" not in text
+    products = [line for line in text.splitlines() if "stablehlo.convolution" in line]
+    assert {("bf16" in line, "HIGHEST" in line) for line in products} == {(bits == 16, bits == 32)}
 
 
 def test_a_traced_program_is_kept_and_a_damaged_or_stale_one_is_not_used(tmp_path, monkeypatch):
@@ -108,8 +120,8 @@ def test_a_traced_program_is_kept_and_a_damaged_or_stale_one_is_not_used(tmp_pat
     traces = []
 
     def doubled(key="same", x=(1.0, 2.0)):
-        function = tracing.traced_once(
-            lambda t: traces.append(1) or 2 * t["x"], lambda: key, jax.jit
+        function = jax.jit(
+            tracing.traced_once(lambda t: traces.append(1) or 2 * t["x"], lambda: key)
         )
         assert function({"x": np.float32(x)}).tolist() == [2 * each for each in x]
         return len(traces)

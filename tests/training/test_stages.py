@@ -31,8 +31,8 @@ def test_views_follow_their_seed_and_hints_are_right_on_the_whole(pairs, stage):
 
     views = np.array([[view(index, seed) for index in range(12)] for seed in range(8)])
     np.testing.assert_array_equal(views[0, 0], view(0, 0))
-    # The closer look's features are cached, so only its hints may vary.
-    assert np.array_equal(views[0, ..., :3], views[1, ..., :3]) == (stage == "closer")
+    assert not np.array_equal(views[0, ..., :3], views[1, ..., :3])
+    np.testing.assert_array_equal(examples.pair(3)[0], examples.pair(3)[0])  # as it is cached
     logits, truth = hints.decode(views[..., 3] / 1), views[..., 4] > 127
     assert 0.9 < np.mean(((logits > 0) == truth)[abs(logits) > 1]) < 0.999
     assert 0.2 < truth.mean() < 0.8

@@ -1,7 +1,5 @@
 """What a run trains on, which depends on the stage that it trains."""
 
-import functools
-
 import numpy as np
 
 from jaxsod.config import DataConfig, Stage
@@ -32,27 +30,31 @@ class Examples:
             key = digest(repr((*origin, pairs.source.salient)).encode())
             digests = [f"{key}-{index}" for index in range(len(digests))]
         self.digests = digests + blanks
-        self._scenery = functools.cache(lambda n: self._records[n * len(digests) // _SCENERY][0])
+        self._scenery: dict[int, Rgb] = {}
 
     def __len__(self) -> int:
         return len(self.names)
 
     def pair(self, index: int, rng: np.random.Generator | None = None) -> tuple[Rgb, Grey]:
-        """Only a refiner's views depend on `rng`. The others' features can so be cached."""
+        """Without `rng`, a later stage's view is the same each time, as cached features need."""
         records, size = self._records, self._config.size
         if index >= len(records):
             photo = scenes.plain_background(index - len(records), size)
             return photo, np.zeros(photo.shape[:2], np.uint8)
         if self._stage == "first":
             return records[index]
-        is_refiner = self._stage == "refiner"
-        dice = Dice(rng if rng and is_refiner else np.random.default_rng(index), size)
-        return (framing.edge if is_refiner else framing.zoomed)(
+        dice = Dice(rng or np.random.default_rng(index), size)
+        return (framing.edge if self._stage == "refiner" else framing.zoomed)(
             *records[index],
-            lambda: self._scenery(int(dice.rng.integers(_SCENERY))),
+            lambda: self._any_photo(int(dice.rng.integers(_SCENERY))),
             dice.chance(self._config.composites),
             dice,
         )
+
+    def _any_photo(self, number: int) -> Rgb:
+        if number not in self._scenery:
+            self._scenery[number] = self._records[number * len(self._records) // _SCENERY][0]
+        return self._scenery[number]
 
     def with_hint(self, photo: Rgb, mask: Grey, rng: np.random.Generator) -> Pixels:
         """The network's input."""

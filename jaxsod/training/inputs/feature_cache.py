@@ -48,7 +48,9 @@ class FeatureCache:
         self._folder, self._examples = cache_dir() / "features" / key, examples
 
         variables = jax.device_put(frozen)
-        compute = ops.jit(lambda variables, x: frozen_features(config.model, variables, x[None]))
+        compute = ops.jit(
+            lambda variables, x: frozen_features(config.model.encoder, variables, x[None])
+        )
         example = compute.eval_shape(variables, np.zeros((size, size, 3), np.uint8))
         self._shape = example.shape[1:]
 

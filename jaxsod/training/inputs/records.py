@@ -26,8 +26,12 @@ class TrainingSquares(SalientObjects):
     BUILDER_CONFIGS: ClassVar = []
 
     def __init__(self, pairs: PairSet, size: int, data_dir: Path) -> None:
-        self._pairs, self.size = pairs, size
+        self._pairs, self.size, self._root = pairs, size, data_dir
         super().__init__(data_dir=data_dir)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """For worker processes. TFDS would call `__init__` with its own arguments."""
+        return type(self), (self._pairs, self.size, self._root)
 
     def _splits(self) -> dict[str, PairSet]:
         return {"train": self._pairs}

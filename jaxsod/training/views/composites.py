@@ -57,8 +57,8 @@ def close_up(
         if dice.chance(0.3 if kind == "rods" else 0.06):
             colour = _shaded(_any_colour(dice), dice)
         front, alpha = mix(colour, front, layer), alpha + layer * (1 - alpha)
-    if dice.chance(0.3):
-        defocus = dice.scale(0.5, 9 if kind == "plain" else 3)
+    if dice.chance(0.45 if kind == "plain" else 0.3):
+        defocus = dice.scale(0.6, 10 if kind == "plain" else 3)
         front, alpha = blur(front, defocus), blur(alpha, defocus)
     return front + back * in_colour(1 - alpha), alpha
 
@@ -170,5 +170,5 @@ def _shadowed(back: Colours, alpha: Plane, dice: Dice, reach: float) -> Colours:
 
 def _rim_lit(front: Colours, alpha: Plane, dice: Dice) -> Colours:
     rim = (2 - 2 * blur(alpha, dice.scale(1, 7))).clip(0, 1) * (0.5 + dice.clouds(4) / 2).clip(0, 1)
-    light = flat(np.full(3, 255 * dice.chance(0.6)), dice.side)
+    light = flat(np.full(3, 255 * dice.chance(0.8)), dice.side)
     return mix(light, front, dice.between(0.2, 0.8) * rim)

@@ -16,7 +16,7 @@ class Roughness(NamedTuple):
     distraction: float  # the chance that it is less sure wherever the photo has detail
 
 
-OF_OBJECTS = Roughness((5, 16), doubts=3, silence=0.15, distraction=0)
+OF_OBJECTS = Roughness((5, 16), doubts=3, silence=0.3, distraction=0)
 OF_EDGES = Roughness((1.6, 12), doubts=0.5, silence=0, distraction=0.8)
 
 

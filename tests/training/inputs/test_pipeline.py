@@ -1,4 +1,5 @@
 import itertools
+import multiprocessing
 import os
 
 import chex
@@ -10,6 +11,8 @@ from jaxsod.config import DataConfig
 from jaxsod.config_io import load_config, with_overrides
 from jaxsod.data.catalogue import Catalogue
 from jaxsod.data.scenes import scene
+from jaxsod.runtime import device
+from jaxsod.training.inputs import pipeline
 from jaxsod.training.inputs.augmentation import augment
 from jaxsod.training.inputs.examples import Examples
 from jaxsod.training.inputs.pipeline import training_batches
@@ -20,7 +23,7 @@ from jaxsod.training.inputs.records import Records
 def take(pairs, tiny):
     def batches(count, overrides=None, **where):
         config = with_overrides(load_config(str(tiny)), {"data.crop": 32} | (overrides or {}))
-        examples = Examples(Catalogue().open(str(pairs)), config.data)
+        examples = Examples(Catalogue().open(str(pairs)), config.data, config.model.stage)
         return list(itertools.islice(training_batches(examples, config, **where), count))
 
     return batches
@@ -38,6 +41,15 @@ def test_each_epoch_holds_every_pair_in_a_new_order(take):
     first, second = np.reshape([batch["index"] for batch in take(6)], (2, 12)).tolist()
     assert sorted(first) == sorted(second) == list(range(12))
     assert first != second
+
+
+def test_worker_processes_make_the_same_views_and_end_with_the_stream(take, monkeypatch):
+    stage = {"model.stage": "refiner", "follows": "any", "data.composites": 0.5}
+    expected, before = take(3, stage, first_step=2), set(multiprocessing.active_children())
+    monkeypatch.setattr(device, "leaves_cores_free", lambda: True)
+    monkeypatch.setattr(pipeline, "thread_map", None)
+    chex.assert_trees_all_equal(take(3, stage, first_step=2), expected)
+    assert set(multiprocessing.active_children()) <= before
 
 
 def test_hosts_share_each_batch(take):

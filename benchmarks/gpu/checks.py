@@ -1,12 +1,10 @@
-"""Checks a GPU against the CPU, with no data and no downloads.
+"""One network's checks: `python -m benchmarks.gpu.checks NETWORK` prints them as JSON.
 
-    python -m benchmarks.gpu_check
-
-For each network it compares outputs and gradients in float32, then trains in bfloat16 on generated
-scenes. The networks are narrow, so that the CPU's share takes seconds.
+It compares outputs and gradients with the CPU's in float32, then trains in bfloat16 on generated
+scenes. The network is narrow, so that the CPU's share takes seconds.
 """
 
-import argparse
+import json
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +14,7 @@ import jax
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from benchmarks.speed.cases import Case
+from benchmarks.speed.cases import NARROW, Case
 from jaxsod import ops
 from jaxsod.config import Config
 from jaxsod.config_io import load_config, with_overrides
@@ -28,11 +26,7 @@ from jaxsod.runs.loading import load_model
 from jaxsod.training.loop import train
 from jaxsod.training.losses import total_loss
 
-SMALL = {
-    "model.encoder": "resnet18",
-    "model.encoder_width": 16,
-    "model.pretrained": False,
-    "model.width": 8,
+SMALL = NARROW | {
     "data.train": "scenes:train",
     "data.test": (),
     "data.size": 64,
@@ -54,9 +48,11 @@ def differences(config: Config) -> Iterator[float]:
         outputs, _ = network.apply(variables, batch["image"], train=True, mutable="batch_stats")
         return total_loss("bce", config.model.loss_weights, outputs, batch["mask"] / 255), outputs
 
-    variables, gradient = initial_variables(config.model), jax.grad(loss, has_aux=True)
+    with jax.default_device(jax.devices("cpu")[0]):
+        variables = jax.device_get(initial_variables(config.model))
+    gradient = jax.grad(loss, has_aux=True)
     with jax.default_matmul_precision("highest"):  # or a GPU would round to TensorFloat-32
-        found = jax.device_get(jax.jit(gradient)(variables))
+        found = jax.device_get(ops.jit(gradient)(variables))
         with ops.plain():
             on_cpu = jax.device_put(variables, jax.devices("cpu")[0])
             expected = jax.device_get(jax.jit(gradient)(on_cpu))
@@ -71,21 +67,12 @@ def trained_error(config: Config) -> float:
         return evaluate(Detector(load_model(folder)), Catalogue().open("scenes:test")).scores["mae"]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cpu", action="store_true", help="check the CPU's own lowerings instead")
-    if not parser.parse_args().cpu and jax.default_backend() == "cpu":
-        parser.error('JAX finds no GPU. Install it with pip install ".[cuda]".')
-    passed = []
-    for name in ("aanet", "sdcnet"):
-        config = with_overrides(load_config(name), SMALL)
-        values = (*differences(config), trained_error(config))
-        checks = {"outputs differ by": 1e-3, "gradients differ by": 0.02, "trained MAE": 0.1}
-        for (check, limit), value in zip(checks.items(), values, strict=True):
-            passed.append(value < limit)
-            print(f"{name}: {check} {value:.2g}, limit {limit}:", "ok" if passed[-1] else "FAILED")
-    return 0 if all(passed) else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    config = with_overrides(load_config(sys.argv[1]), SMALL)
+    limits = {"outputs differ by": 1e-3, "gradients differ by": 0.02, "trained MAE": 0.1}
+    values = (*differences(config), trained_error(config))
+    results = [
+        {"check": f"{sys.argv[1]}, {check}", "value": value, "limit": limit}
+        for (check, limit), value in zip(limits.items(), values, strict=True)
+    ]
+    print(json.dumps(results))
