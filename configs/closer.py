@@ -13,10 +13,9 @@ first = load_config("aanet_dino")
 config = replace(
     first,
     model=replace(first.model, stage="closer", trust=0.25),
-    data=replace(first.data, blanks=0, composites=0.3, cache_features=False),
+    data=replace(first.data, augment=(), blanks=0, composites=0.3),
     optimizer=replace(first.optimizer, fine_tune_rate_scale=0.6),
     init_from="aanet_dino",
-    batch_size=16,
-    epochs=5,
+    epochs=2,
     validate_every=10_000,
 )

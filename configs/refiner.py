@@ -9,15 +9,15 @@ from jaxsod.config import Config, DataConfig, OptimizerConfig, RefinerConfig
 
 config = Config(
     model=RefinerConfig(),
-    data=DataConfig(train="duts_tr", size=128, augment=("flip",), composites=0.75),
+    data=DataConfig(train="duts_tr", size=128, augment=("flip",), composites=0.75, held_out=100),
     optimizer=OptimizerConfig(
         name="muon", learning_rate=4e-3, warmup=0.01, beta2=0.99, weight_decay=0.05, clip_norm=1
     ),
     loss="0.5*bce + l1 + gradient",
     follows="aanet_dino",
-    batch_size=64,
-    max_steps=20_000,
-    validate_every=20_000,
+    batch_size=16,
+    max_steps=10_000,
+    validate_every=10_000,
     log_every=100,
-    checkpoint_every=2000,
+    checkpoint_every=1000,
 )
