@@ -62,7 +62,7 @@ def study(name: str, pairs: str, metrics: tuple[str, ...]) -> str:
     """A row for each trial. The paper's figure follows ours, in brackets."""
     rows = []
     for trial in read(f"{name}/study.json")["trials"]:
-        paper, ours = PUBLISHED[name][trial["name"]], trial["summary"][pairs]
+        paper, ours = PUBLISHED[name].get(trial["name"], {}), trial["summary"][pairs]
         cells = [
             with_spread(ours[m]) + (f" ({paper[m]:.4f})" if m in paper else "") for m in metrics
         ]

@@ -10,6 +10,7 @@ from jaxsod.images.hints import SURE
 from jaxsod.inference.windows import Plane
 
 SETTLED = 4.0  # a logit beyond which a pixel is wholly object or background
+LIKELY = -1.0  # a logit below which a rough map has not seen the object
 
 
 def sigmoid(logits: Any, xp: Any = np) -> Any:
@@ -28,11 +29,14 @@ def settled_alpha(logits: Any, xp: Any = np) -> Any:
     return (0.5 + 0.5 / math.tanh(SETTLED / 2) * xp.tanh(0.5 * logits)).clip(0, 1)
 
 
-def clean_alpha(logits: Plane) -> Plane:
-    """With no haze apart from an object."""
-    alpha = settled_alpha(logits)
+def clean_alpha(logits: Plane, rough: Plane) -> Plane:
+    """With no haze apart from an object, and no island where `rough` suspected nothing.
+
+    A refiner sees only tiles, in which any line may pass for a wire. `rough` saw the whole object.
+    """
+    alpha, suspected = settled_alpha(logits), cv2.resize(rough, logits.shape[::-1]) > LIKELY
     count, patches = cv2.connectedComponents((alpha > 0).view(np.uint8))
     has_core = np.zeros(count, bool)
-    has_core[patches[alpha >= min(0.5, alpha.max())]] = True
+    has_core[patches[suspected & (alpha >= min(0.5, alpha.max()))]] = True
     alpha *= has_core[patches]
     return alpha

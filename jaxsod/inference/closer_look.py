@@ -6,10 +6,10 @@ import numpy as np
 from jaxsod import images
 from jaxsod.images import Rgb, hints
 from jaxsod.inference import windows
+from jaxsod.inference.alpha import LIKELY
 from jaxsod.inference.stage import Stage
 from jaxsod.inference.windows import Plane, Window
 
-_LIKELY = -1.0  # a logit. What stays below it is left outside the window
 _MARGINS = (0.12, 0.5)  # the second is for an object that turns out to run past the first
 _FIRST_SHARE = 0.15  # of the result, which the first stage keeps
 _VAGUEST = 8  # pixels of blur, for a hint that is hardly trusted
@@ -17,7 +17,7 @@ _VAGUEST = 8  # pixels of blur, for a hint that is hardly trusted
 
 def look_closer(photo: Rgb, logits: Plane, closer: Stage | None) -> tuple[Window, Plane]:
     """A window outside which all is background, and the logits that span it."""
-    found = logits >= min(_LIKELY, logits.max() - 1)
+    found = logits >= min(LIKELY, logits.max() - 1)
     size = (closer.size, closer.size) if closer else logits.shape
     for margin in _MARGINS:
         window = windows.around(found, photo.shape, margin)

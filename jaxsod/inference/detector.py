@@ -120,7 +120,7 @@ class Detector:
     def _refined(self, photo: Rgb, logits: Coarse) -> Mask:
         closer, refiner = self._later
         window, logits = look_closer(photo, logits, closer)
-        alpha = clean_alpha(refining.refine(photo[window], logits, refiner))
+        alpha = clean_alpha(refining.refine(photo[window], logits, refiner), logits)
         mask, size = np.zeros(photo.shape[:2], np.float32), windows.shape_of(window)[::-1]
         mask[window] = cv2.resize(alpha, size, interpolation=cv2.INTER_AREA).clip(max=1)
         return mask

@@ -35,9 +35,8 @@ def photo_of(logits):
 def test_only_tiles_near_edges_are_redrawn_and_each_in_its_place(shape):
     truth, reader = disc(shape, np.divide(shape, 2), 0.4 * min(shape), slope=2), Reader()
     rough = truth[4::8, 4::8].copy()
-    assert (
-        abs(clean_alpha(refine(photo_of(truth), rough, reader)) - clean_alpha(truth)).max() < 0.05
-    )
+    refined = refine(photo_of(truth), rough, reader)
+    assert abs(clean_alpha(refined, rough) - clean_alpha(truth, truth)).max() < 0.05
     assert len(set(reader.shapes)) == 1
 
     everywhere = Reader()
@@ -66,9 +65,13 @@ def test_the_closer_look_widens_when_the_object_runs_past_its_window():
         assert area == pytest.approx(np.pi * radius**2, rel=0.05)
 
 
-def test_haze_goes_and_a_strand_that_is_attached_stays():
+def test_haze_and_islands_go_and_a_strand_that_is_attached_stays():
     logits = disc((100, 100), (50, 30), 20, slope=4)
+    logits[5:10, 5:10] = 8
+    rough = logits.copy()
     logits[50, 48:90] = logits[5:10, 85:95] = -1
-    alpha = clean_alpha(logits)
-    assert (alpha[50, 30], alpha[7, 90], alpha[90, 90]) == (1, 0, 0)
+    logits[90, 60:80] = 8
+    alpha = clean_alpha(logits, rough)
+    assert (alpha[50, 30], alpha[7, 7]) == (1, 1)
+    assert (alpha[7, 90], alpha[90, 90], alpha[90, 70]) == (0, 0, 0)
     assert 0.2 < alpha[50, 85] < 0.3
