@@ -9,7 +9,7 @@ from jaxsod.config import Config, DataConfig, OptimizerConfig, RefinerConfig
 
 config = Config(
     model=RefinerConfig(),
-    data=DataConfig(train="duts_tr", size=128, augment=("flip",), composites=0.75, held_out=100),
+    data=DataConfig(train="duts_tr", size=128, augment=("flip",), composites=0.75),
     optimizer=OptimizerConfig(
         name="muon", learning_rate=4e-3, warmup=0.01, beta2=0.99, weight_decay=0.05, clip_norm=1
     ),

@@ -22,7 +22,7 @@ def look_closer(photo: Rgb, logits: Plane, closer: Stage | None) -> tuple[Window
     for margin in _MARGINS:
         window = windows.around(found, photo.shape, margin)
         first = windows.resampled(logits, photo.shape, window, size)
-        if not closer:
+        if not closer or logits.max() < LIKELY:  # it has only ever been shown objects
             return window, first
         first = first.clip(-hints.SURE, hints.SURE)
         hint = closer.trust * cv2.GaussianBlur(first, (0, 0), _VAGUEST * (1 - closer.trust) + 0.01)

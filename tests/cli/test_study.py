@@ -17,7 +17,8 @@ from jaxsod.models.encoders import weights
 from jaxsod.models.layers import Norm
 from jaxsod.runs.loading import load_model
 from jaxsod.studies import trial
-from jaxsod.training import loop, start
+from jaxsod.training import start
+from jaxsod.training.saving import Saver
 
 QUICK = "max_steps=2", "data.size=32", "batch_size=2", "data.test=unseen"
 
@@ -98,13 +99,13 @@ def test_cross_validation_scores_each_fold_with_a_model_that_never_saw_it(study,
 
 def test_a_search_goes_on_past_a_diverged_trial_and_scores_no_test_set(study, trained, monkeypatch):
     def poisoned(config):
-        variables, seen = first_variables(config)
+        variables, *rest = first_model(config)
         if trained[-1].startswith("draw01"):
             variables = jax.tree.map(lambda x: x * float("nan"), variables)
-        return variables, seen
+        return variables, *rest
 
-    first_variables = start.first_variables
-    monkeypatch.setattr(start, "first_variables", poisoned)
+    first_model = start.first_model
+    monkeypatch.setattr(start, "first_model", poisoned)
     assert "1 of 1 diverged" in study("search", "--draws", 1)
     assert "best" not in record()[0]
 
@@ -125,13 +126,13 @@ def test_a_search_goes_on_past_a_diverged_trial_and_scores_no_test_set(study, tr
 def test_an_interrupted_ablation_resumes_and_repeats_nothing(
     study, one_layer, trained, monkeypatch
 ):
-    def save_then_interrupt(self, step, validating):
-        save(self, step, validating)
+    def save_then_interrupt(*arguments):
+        save(*arguments)
         if len(trained) == 2:  # during the last step, so that the run itself is finished
             signal.raise_signal(signal.SIGINT)
 
-    save = loop._Trainer._save
-    monkeypatch.setattr(loop._Trainer, "_save", save_then_interrupt)
+    save = Saver.save
+    monkeypatch.setattr(Saver, "save", save_then_interrupt)
     study("ablation", status=130)
     assert not record()[0]["complete"]
     shutil.rmtree("study/fcn/seed0/checkpoints")  # a finished trial needs them no more

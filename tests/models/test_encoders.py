@@ -90,10 +90,11 @@ def test_training_starts_from_a_local_file(tmp_path):
     np.testing.assert_array_equal(stem["mean"], tensors["bn1.running_mean"])
 
 
-def test_no_download_is_an_error_and_never_random_weights(monkeypatch):
+def test_no_download_is_an_error_and_never_random_weights(monkeypatch, tmp_path):
     def refuse(*arguments, **options):
         raise ConnectionError("offline")
 
+    monkeypatch.setenv("JAXSOD_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     with pytest.raises(UserError, match=r"(?s)could not be downloaded.*encoder_weights"):
         initial_variables(AANetConfig(encoder="resnet18", width=2))

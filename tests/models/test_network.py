@@ -19,7 +19,7 @@ IMAGES = np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)
 
 
 def output_shapes(config, size=64, dtype=jnp.float32):
-    images = jax.ShapeDtypeStruct((2, size, size, 3), jnp.uint8)
+    images = jax.ShapeDtypeStruct((2, size, size, config.channels), jnp.uint8)
     with ops.plain():
         return jax.eval_shape(Network(config, dtype).init_with_output, jax.random.key(0), images)
 
