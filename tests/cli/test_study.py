@@ -17,7 +17,7 @@ from jaxsod.models.encoders import weights
 from jaxsod.models.layers import Norm
 from jaxsod.runs.loading import load_model
 from jaxsod.studies import trial
-from jaxsod.training import start
+from jaxsod.training import loop, start
 from jaxsod.training.saving import Saver
 
 QUICK = "max_steps=2", "data.size=32", "batch_size=2", "data.test=unseen"
