@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --requirement requirements.txt
@@ -21,12 +21,10 @@ test: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-# Needs uv. Two limits are PySODMetrics', so that the tests run on the versions pinned here.
-# ml-dtypes 0.7 takes half a second to import, in every command. Only newer JAX needs it.
+# Needs uv.
 requirements:
-	printf '%s\n' '-e .' 'numpy<2.3.5' 'opencv-python-headless<5' \
-		'ml-dtypes<0.6; python_version < "3.12"' \
-		| uv pip compile - --quiet --universal --python-version 3.11 --no-annotate --output-file requirements.txt \
+	echo '-e .' | uv pip compile - --quiet --upgrade --universal --no-annotate \
+		--python-version $(shell cat .python-version) --output-file requirements.txt \
 		--custom-compile-command 'make requirements'
 
 $(BIN)/python:
@@ -36,6 +34,8 @@ $(VENV)/installed: requirements.txt pyproject.toml | $(BIN)/python
 	$(INSTALL)
 	touch $@
 
+# PySODMetrics, the tests' reference, would hold back NumPy and OpenCV. `dev` has what it imports.
 $(VENV)/installed-dev: requirements.txt pyproject.toml | $(BIN)/python
 	$(INSTALL) --no-compile --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-deps pysodmetrics==1.6.2
 	touch $@

@@ -224,7 +224,7 @@ class Network(nn.Module):
     def forward(self, images: Tensor) -> list[Tensor]:
         return self.decoder(self.encoder(images), images.shape[2:])
 
-    def load_variables(self, variables: dict[str, Any]) -> "Network":
+    def load_variables(self, variables: dict[str, Any]) -> Network:
         """Takes the weights of the same network in jaxsod."""
         # Imported here, so that a process that only times a twin does not hold JAX.
         from flax.traverse_util import flatten_dict

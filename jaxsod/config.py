@@ -2,14 +2,13 @@
 
 import dataclasses
 import itertools
-from typing import Annotated, Any, Literal, Self, TypeVar, dataclass_transform, get_args
+from typing import Annotated, Any, Literal, Self, dataclass_transform, get_args
 
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from jaxsod import registry
 
-Settings = TypeVar("Settings")
 Overrides = dict[str, Any]  # by a field's dotted name
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -23,7 +22,7 @@ CONNECTION_MODES = tuple(itertools.product((2, 3, 4), (3, 4), (4,)))
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
-def settings(cls: type[Settings]) -> type[Settings]:
+def settings[Settings](cls: type[Settings]) -> type[Settings]:
     """Makes a frozen dataclass that checks its fields, and converts them from text."""
     strict = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, revalidate_instances="always")
     return pydantic.dataclasses.dataclass(cls, config=strict, kw_only=True, frozen=True)  # type: ignore[return-value]

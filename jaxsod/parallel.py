@@ -2,16 +2,11 @@
 
 import collections
 import functools
-import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import loky
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @functools.cache
@@ -20,7 +15,7 @@ def core_count() -> int:
     return loky.cpu_count()
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], executor: Executor, ahead: int
 ) -> Iterator[Result]:
     """Like `executor.map`, but with at most `ahead` results waiting."""
@@ -33,7 +28,7 @@ def ordered_map(
         yield pending.popleft().result()
 
 
-def thread_map(
+def thread_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 16
 ) -> Iterator[Result]:
     threads = min(core_count(), most_threads)
@@ -41,18 +36,12 @@ def thread_map(
         yield from ordered_map(function, items, executor, ahead=threads)
 
 
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    iterator = iter(items)
-    while batch := list(itertools.islice(iterator, size)):
-        yield batch
-
-
 def is_watched() -> bool:
     """Whether output goes to a terminal or a notebook, and not to a log file."""
     return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
-def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
+def progress[Item](items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
     if not is_watched():
         return items
     from tqdm.auto import tqdm  # slow to import

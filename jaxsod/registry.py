@@ -5,12 +5,12 @@ import importlib
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxsod import plugins
 from jaxsod.errors import UserError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Public signatures quote these names, so that `inspect` can read them.
     import flax.linen as nn
     import numpy as np
 
@@ -19,13 +19,11 @@ if TYPE_CHECKING:
     from jaxsod.models.encoders.encoder import Encoder
     from jaxsod.training.losses import Loss
 
-Entry = TypeVar("Entry")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _caches: list[Any] = []
 
 
-class Registry(Generic[Entry]):
+class Registry[Entry]:
     def __init__(self, kind: str, built_in: str) -> None:
         """Importing the module `built_in` adds our own entries. That waits until one is needed."""
         self._kind, self._built_in = kind, built_in
@@ -68,17 +66,17 @@ class Registry(Generic[Entry]):
 
 
 class NetworkEntry(NamedTuple):
-    config: "type[ModelConfig]"
-    decoder: "Callable[..., nn.Module]"
+    config: type[ModelConfig]
+    decoder: Callable[..., nn.Module]
 
 
 networks: Registry[NetworkEntry] = Registry("network", "jaxsod.models")
-encoders: "Registry[Encoder]" = Registry("encoder", "jaxsod.models.encoders")
-losses: "Registry[Loss]" = Registry("loss", "jaxsod.training.losses")
-metrics: "Registry[Metric]" = Registry("metric", "jaxsod.metrics.table")
+encoders: Registry[Encoder] = Registry("encoder", "jaxsod.models.encoders")
+losses: Registry[Loss] = Registry("loss", "jaxsod.training.losses")
+metrics: Registry[Metric] = Registry("metric", "jaxsod.metrics.table")
 
 
-def cache(function: Function) -> Function:
+def cache[Function: Callable[..., Any]](function: Function) -> Function:
     """`functools.cache`, for results that are stale once a name is registered again."""
     _caches.append(functools.cache(function))
     return _caches[-1]

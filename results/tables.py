@@ -18,7 +18,7 @@ from jaxsod.reports.tables import Cell, Table, as_markdown
 from jaxsod.studies.summary import with_spread
 
 FOLDER = Path(__file__).parent
-PAGES = [FOLDER.parent / "docs" / name for name in ("results.md", "performance.md")]
+PAGES = [FOLDER.parent / f"docs/{name}.md" for name in ("results", "performance", "model-card")]
 PUBLISHED = tomllib.loads((FOLDER / "published.toml").read_text())
 
 _FOLD = "ecssd:fold0-test"
@@ -32,6 +32,10 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
     return as_markdown(Table(header, [list(map(Cell, row)) for row in rows], labels=1))
 
 
+def with_intervals(entry: dict[str, Any], metrics: tuple[str, ...]) -> list[str]:
+    return ["{:.4f} ({:.3f} to {:.3f})".format(entry[m], *entry["intervals"][m]) for m in metrics]
+
+
 def scores(run: str, metrics: tuple[str, ...]) -> str:
     """A run's scores with their intervals, under the paper's if there are any."""
     rows = []
@@ -39,13 +43,8 @@ def scores(run: str, metrics: tuple[str, ...]) -> str:
         rows.append(["The paper", "", *(f"{paper[m]:.4f}" if m in paper else "" for m in metrics)])
     for path in sorted((FOLDER / run).glob("scores*.json")):
         for entry in json.loads(path.read_text()):
-            cells = [
-                "{:.4f} ({:.3f} to {:.3f})".format(entry[m], *entry["intervals"][m])
-                for m in metrics
-            ]
-            rows.append(
-                [entry["dataset"], count_label(entry["images"], entry["full_size"]), *cells]
-            )
+            count = count_label(entry["images"], entry["full_size"])
+            rows.append([entry["dataset"], count, *with_intervals(entry, metrics)])
     return markdown(["Set", "Images", *metrics], rows)
 
 
@@ -70,6 +69,24 @@ def study(name: str, pairs: str, metrics: tuple[str, ...]) -> str:
     return markdown(["Trial", *metrics], rows)
 
 
+def stages(model: str, metrics: tuple[str, ...]) -> str:
+    """A model's scores as it is used, and with its first stage alone."""
+    rows = [
+        [e["dataset"] + ("" if e["refined"] else ", no refining"), *with_intervals(e, metrics)]
+        for e in sorted(read(f"{model}/scores.json"), key=lambda e: e["dataset"])
+    ]
+    return markdown(["Set", *metrics], rows)
+
+
+def edges(model: str) -> str:
+    figures = [(s, m) for s in ("cars", "mattes") for m in ("boundary_iou", "mae")]
+    rows = [
+        [name, *(f"{found[s][m]:.4f}" for s, m in figures)]
+        for name, found in read(f"{model}/cutouts.json").items()
+    ]
+    return markdown(["Maps", *(f"{s}, {m}" for s, m in figures)], rows)
+
+
 def speed(name: str) -> str:
     rows = map(speed_rows.Row.from_record, read(f"speed/{name}.json")["rows"])
     return speed_rows.as_markdown(list(rows)) + "\n"
@@ -78,6 +95,8 @@ def speed(name: str) -> str:
 TABLES: dict[str, Callable[[str], str]] = {
     "sdcnet_short": lambda run: scores(run, ("adaptive_f", "adaptive_iou", "adaptive_mae")),
     "aanet_short": lambda run: scores(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
+    "aanet_dino": lambda run: stages(run, ("max_f_of_mean_pr", "max_f", "mae", "s_measure")),
+    "edges": lambda _: edges("aanet_dino"),
     "encoders": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
     "aanet_ablation": lambda name: study(name, "duts_te", ("adaptive_f", "mae")),
     "sdcnet_ablation": lambda name: study(name, _FOLD, ("adaptive_iou", "adaptive_f", "mae")),

@@ -44,9 +44,7 @@ class Case:
     narrow: bool = False
 
     @classmethod
-    def recipe(
-        cls, network: str, training: bool, device: str, folder: Path, **other: Any
-    ) -> "Case":
+    def recipe(cls, network: str, training: bool, device: str, folder: Path, **other: Any) -> Case:
         config = load_config(network)
         size = (training and config.data.crop) or config.data.size
         case = cls(network, training, "float32", config.batch_size, size, device, str(folder))

@@ -34,7 +34,7 @@ class Row:
         return dataclasses.asdict(self) | {"ratios": ratios}
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Row":
+    def from_record(cls, record: dict[str, Any]) -> Row:
         peers = {name: Timing(**peer) for name, peer in record["peers"].items()}
         return cls(record["name"], Timing(**record["ours"]), peers)
 

@@ -1,7 +1,6 @@
 """Downloading and unpacking archives, into the cache folder."""
 
 import logging
-import shutil
 import tarfile
 import zipfile
 import zlib
@@ -59,23 +58,7 @@ def _extract(path: Path, folder: Path) -> None:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(folder)
         else:
-            _extract_tar(path, folder)
+            with tarfile.open(path) as tar:
+                tar.extractall(folder, filter="data")
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"{path} cannot be unpacked ({error}). Fetch it again.") from error
-
-
-def _extract_tar(path: Path, folder: Path) -> None:
-    """Writes only plain files. `extractall` cannot be made safe before Python 3.11.4."""
-    with tarfile.open(path) as tar:
-        for member in tar:
-            target = (folder / member.name.lstrip("/")).resolve()
-            if not target.is_relative_to(folder.resolve()):
-                raise tarfile.TarError(f"{member.name} lies outside it")
-            try:
-                content = tar.extractfile(member)  # follows a link to another member
-            except KeyError as error:
-                raise tarfile.TarError(f"{member.name} links to a file outside it") from error
-            if content:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as file:
-                    shutil.copyfileobj(content, file)

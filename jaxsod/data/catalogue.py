@@ -36,10 +36,7 @@ class Catalogue:
         whole, split = splits.parse(name)
         key = whole if whole in BENCHMARKS else None
         if whole == "scenes":
-            if split not in scenes.SPLITS:
-                raise UserError("The generated scenes are scenes:train and scenes:test.")
-            own = dataclasses.replace(self, salient=None)
-            return dataclasses.replace(own.open(str(scenes.scene_folder(split))), name=name)
+            return self._open_scenes(name, split)
         if not split:
             return self._open_benchmark(key) if key else self._open_folder(name)
 
@@ -89,6 +86,14 @@ class Catalogue:
         if self.salient and not _is_clear(source):  # a repack, saved in some other way
             source = Source(found.photos, found.masks, benchmark, self.salient)
         return PairSet(key, source, list(source.masks), benchmark.size)
+
+    def _open_scenes(self, name: str, split: str | None) -> PairSet:
+        if split not in scenes.SPLITS:
+            raise UserError("The generated scenes are scenes:train and scenes:test.")
+        pairs = dataclasses.replace(self, salient=None).open(str(scenes.scene_folder(split)))
+        digests, pairs.source.fingerprint = scenes.identity(split)
+        pairs.source.photo_digests = dict(zip(pairs.names, digests, strict=True))
+        return dataclasses.replace(pairs, name=name)
 
     def _open_folder(self, name: str) -> PairSet:
         found = _contents(name)

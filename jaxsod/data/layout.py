@@ -28,7 +28,7 @@ class Contents:
     masks: dict[str, Path]
     problems: list[str]  # one line for each file left over
 
-    def paired(self) -> "Contents":
+    def paired(self) -> Contents:
         return dataclasses.replace(self, masks={name: self.masks[name] for name in self.photos})
 
 

@@ -24,13 +24,13 @@ class Seen:
     appearances: dict[str, Appearances] = dataclasses.field(default_factory=dict)  # by origin
 
     @classmethod
-    def of(cls, pairs: PairSet) -> "Seen":
+    def of(cls, pairs: PairSet) -> Seen:
         benchmark = pairs.source.benchmark
         is_official = benchmark and (benchmark.for_training or pairs.name.endswith("train"))
         origin = pairs.name if is_official else _OWN
         return cls(frozenset(pairs.digests()), {origin: np.unique(pairs.appearances(), axis=0)})
 
-    def __or__(self, other: "Seen") -> "Seen":
+    def __or__(self, other: Seen) -> Seen:
         appearances = self.appearances | other.appearances
         for origin in self.appearances.keys() & other.appearances:
             both = np.concatenate([self.appearances[origin], other.appearances[origin]])

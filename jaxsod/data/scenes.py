@@ -1,5 +1,6 @@
 """Generated data: simple scenes for the demo and tests, and plain backgrounds with no object."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,15 @@ def scene_folder(split: str) -> Path:
     return build_once(cache_dir() / "scenes-1" / split, lambda f: write_scenes(f, SPLITS[split]))
 
 
+def identity(split: str) -> tuple[list[str], str]:
+    """The digests of a split's photos, and its fingerprint, as stored models and runs know them.
+
+    They are fixed, since each release of Pillow may write the same pixels as other bytes.
+    """
+    known = json.loads(Path(__file__).with_suffix(".json").read_text())[split]
+    return known["photos"].split(), known["fingerprint"]
+
+
 def write_scenes(folder: Path, seeds: range) -> None:
     for seed in seeds:
         photo, mask = scene(seed)
@@ -26,7 +36,7 @@ def write_scenes(folder: Path, seeds: range) -> None:
 def scene(seed: int) -> tuple[images.Rgb, images.Grey]:
     """One or two textured blobs on a mottled background, and their mask."""
     rng = np.random.default_rng(seed)
-    height, width = rng.integers(96, 160, size=2)
+    height, width = map(int, rng.integers(96, 160, size=2))
     ground = rng.uniform(60, 195, 3)
     photo = ground + 25 * _clouds(rng, height, width, cells=5)
     mask = np.zeros((height, width), bool)

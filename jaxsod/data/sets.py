@@ -114,7 +114,7 @@ class PairSet:
     def appearances(self) -> appearance.Appearances:
         return self.source.appearances[[self.source.positions[name] for name in self.names]]
 
-    def keeping(self, keep: Iterable[bool]) -> "PairSet":
+    def keeping(self, keep: Iterable[bool]) -> PairSet:
         names = [name for name, kept in zip(self.names, keep, strict=True) if kept]
         return dataclasses.replace(self, names=names)
 

@@ -129,8 +129,9 @@ def _run(job: _Job, workers: int) -> Iterator[_Outcome]:
     count = len(job.names)
     size = max(min(_CHUNK // len(job.methods), count // (4 * workers)), 1)
     chunks = [slice(start, start + size) for start in range(0, count, size)]
-    # Forking is quickest, but not safe in a program that has JAX's threads running.
-    context = multiprocessing.get_context("spawn" if "jax" in sys.modules else None)
+    # Forking is quickest, but safe only on Linux, and only without JAX's threads.
+    can_fork = sys.platform == "linux" and "jax" not in sys.modules
+    context = multiprocessing.get_context("fork" if can_fork else "spawn")
     workers = min(workers, len(chunks), _MOST_WORKERS)
     with ProcessPoolExecutor(workers, context, _start, (job, list(plugins.loaded))) as pool:
         for outcomes in ordered_map(_score_chunk, chunks, pool, ahead=8 * workers):

@@ -12,8 +12,8 @@ from jaxsod.images.pixels import Pixels
 
 # Pillow's name for each format, the longest side that it holds, and its settings.
 _FORMATS: dict[str, tuple[str, int, dict[str, Any]]] = {
-    # Above level 1, PNG takes several times as long to save about a tenth.
-    "png": ("PNG", 2**31 - 1, {"compress_level": 1}),
+    # Level 1 is a third larger and little quicker. Higher ones are much slower, and save little.
+    "png": ("PNG", 2**31 - 1, {"compress_level": 2}),
     "webp": ("WEBP", 16_383, {"lossless": True, "exact": True, "method": 1, "quality": 0}),
     "jpg": ("JPEG", 65_500, {"quality": 95, "subsampling": 0}),
 }

@@ -43,7 +43,7 @@ class Evidence:
     inverted: bool = False
 
     @classmethod
-    def of(cls, picture: Picture) -> "Evidence":
+    def of(cls, picture: Picture) -> Evidence:
         cut_out = is_cut_out(picture) if hides_pixels(picture) else None
         grey = mask_lightness(picture)
         colour = _sampled(picture.colour)

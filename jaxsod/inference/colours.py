@@ -35,7 +35,7 @@ def cut_out(photo: Rgb, alpha: Grey, shown: Grey) -> Rgba:
     for corner in itertools.product(*(range(0, side, _TILE) for side in alpha.shape)):
         tile, padded = (_square(corner, alpha.shape, margin) for margin in (0, _NARROW // 2))
         if not alpha[padded].any():
-            rgba[tile] = np.tile(np.append(filler, 0), (rgba[tile].shape[1], 1))
+            rgba[tile] = np.tile(np.append(filler, np.uint8(0)), (rgba[tile].shape[1], 1))
         elif alpha[tile].min() < 255:
             size = windows.shape_of(padded)
             front, back = (windows.resampled(each, alpha.shape, padded, size) for each in wide)

@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,12 +20,11 @@ from jaxsod.inference.alpha import clean_alpha, sigmoid
 from jaxsod.inference.closer_look import look_closer
 from jaxsod.inference.options import VIDEO_FORMATS, Options
 from jaxsod.inference.stage import Stage
-from jaxsod.parallel import batched, thread_map
+from jaxsod.parallel import thread_map
 from jaxsod.runs.loading import refiner_of
 from jaxsod.runs.model import TrainedModel
 from jaxsod.runtime import device
 
-Item = TypeVar("Item")
 Coarse = Float32[np.ndarray, "size size"]  # the first stage's logits, at its own size
 Mask = Float32[np.ndarray, "height width"]
 Sources = ImageSource | Iterable[ImageSource]
@@ -85,15 +84,15 @@ class Detector:
     def network_input(self, photo: Photo) -> Rgb:
         return images.resize(photo.visible(), self.model.size, self.model.size)
 
-    def stream(self, inputs: Iterable[tuple[Item, Rgb]]) -> Iterator[tuple[Item, Coarse]]:
+    def stream[Item](self, inputs: Iterable[tuple[Item, Rgb]]) -> Iterator[tuple[Item, Coarse]]:
         """Replaces each network input by its logits, in order."""
 
-        def run(batch: list[tuple[Item, Rgb]], size: int) -> Iterable[tuple[Item, Coarse]]:
+        def run(batch: Iterable[tuple[Item, Rgb]], size: int) -> Iterable[tuple[Item, Coarse]]:
             items, pixels = zip(*batch, strict=True)
             padding = pixels[:1] * (size - len(pixels))  # one shape, so one compilation
             return zip(items, self._first(np.stack([*pixels, *padding])), strict=False)
 
-        batches = batched(inputs, device.inference_batch_size())
+        batches = itertools.batched(inputs, device.inference_batch_size(), strict=False)
         for first in itertools.islice(batches, 1):
             with ThreadPoolExecutor(1) as beside:  # loading a program takes longer than running it
                 loading = beside.submit(lambda: self.refine and self._later)

@@ -12,7 +12,6 @@ from jaxsod.images import Rgb, hints
 from jaxsod.inference.alpha import SETTLED, logit, sigmoid
 from jaxsod.inference.stage import Stage
 from jaxsod.inference.windows import Plane
-from jaxsod.parallel import batched
 from jaxsod.runtime import device
 
 # A network that sees whole objects is less sure than the refiner's training hints are.
@@ -57,7 +56,7 @@ def _redraw_edges(photo: Rgb, logits: Plane, refiner: Stage) -> None:
         if hint[down, across].max() > low and hint[down, across].min() < high
     ]
     batch = np.zeros((device.tile_batch_size(), tile, tile, 4), np.uint8)  # one shape, always
-    for group in batched(unsettled, len(batch)):
+    for group in itertools.batched(unsettled, len(batch), strict=False):
         for slot, (window, _) in zip(batch, group, strict=False):
             view = cv2.cvtColor(photo[window], cv2.COLOR_RGB2RGBA)
             view[..., 3] = hint[window]

@@ -23,7 +23,7 @@ from jaxsod.runtime.tracing import traced_once
 class Stage:
     """A frozen trunk is a program of its own, so that the stages which share it load it once."""
 
-    def __init__(self, model: TrainedModel, lender: "Stage | None" = None) -> None:
+    def __init__(self, model: TrainedModel, lender: Stage | None = None) -> None:
         """`lender` is a stage with the same frozen trunk."""
         config, (own, frozen) = model.config, split_frozen(model.variables)
         # A user's own network may not hold its scores in fewer bits.

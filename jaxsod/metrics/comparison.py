@@ -1,7 +1,7 @@
 """A map beside its mask, with the counts from which most metrics follow."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,8 +9,6 @@ from jaxtyping import Bool, Float
 
 from jaxsod.metrics.counts import Pixels, count, quadrants
 from jaxsod.metrics.thresholds import Tally
-
-Shared = TypeVar("Shared")
 
 _ABOVE_HALF = np.nextafter(0.5, 1)
 
@@ -30,7 +28,7 @@ class Mask:
     def booleans(self) -> Bool[np.ndarray, "height width"]:
         return self.foreground.astype(bool)
 
-    def once(self, work: Callable[..., Shared], *arguments: Any) -> Shared:
+    def once[Shared](self, work: Callable[..., Shared], *arguments: Any) -> Shared:
         """`work(self, *arguments)`, remembered for the other maps."""
         if (key := (work, arguments)) not in self._shared:
             self._shared[key] = work(self, *arguments)

@@ -1,13 +1,13 @@
 """From the rows of single images to the scores of a set, with bootstrap intervals."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from jaxtyping import Float
 
 from jaxsod.metrics.image import Row, Scorecard
-from jaxsod.parallel import batched
 
 RESAMPLES = 1000
 _BLOCK = 256  # images summed at a time; fixed, so that no result depends on the workers
@@ -38,7 +38,7 @@ class Scores:
         """The 95% percentile bootstrap interval, over images."""
         return interval(self.resampled[metric])
 
-    def difference(self, other: "Scores", metric: str) -> tuple[float, Interval]:
+    def difference(self, other: Scores, metric: str) -> tuple[float, Interval]:
         """This score minus `other`'s on the same images, with its paired 95% interval."""
         if self.images != other.images:
             raise ValueError("A paired difference needs scores of the same images.")
@@ -55,7 +55,7 @@ def summarise(rows: Iterable[Sequence[Row]], count: int, card: Scorecard) -> lis
     totals: list[np.ndarray] = []
     resampled: list[np.ndarray] = []
     scalars = []
-    for block in batched(rows, _BLOCK):
+    for block in itertools.batched(rows, _BLOCK, strict=False):
         # How many of each resample's draws land in this block, and then on which of its images.
         here = rng.binomial(undrawn, len(block) / left)
         undrawn, left = undrawn - here, left - len(block)

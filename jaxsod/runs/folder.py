@@ -36,7 +36,7 @@ class DataRecord:
         }
         return Seen(frozenset(self.trained_on), appearances)
 
-    def having_seen(self, seen: Seen) -> "DataRecord":
+    def having_seen(self, seen: Seen) -> DataRecord:
         texts = {
             o: base64.b64encode(bits.tobytes()).decode() for o, bits in seen.appearances.items()
         }

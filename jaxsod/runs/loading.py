@@ -79,7 +79,7 @@ def _read_run(run: RunFolder) -> TrainedModel:
     if not run.saved_steps():
         raise UserError(f"{run.path} has no checkpoint and no {exported.WEIGHTS}.")
     config, data = run.config(), run.data()
-    here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
+    here = jax.sharding.make_single_device_sharding(jax.local_devices()[0])
     like = jax.tree.map(lambda leaf: leaf.update(sharding=here), variable_shapes(config.model))
     checkpoints = Checkpoints(run.checkpoints)
     step, items = checkpoints.restore_kept(config.keep != "last", {"variables": like})

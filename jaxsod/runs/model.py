@@ -22,11 +22,11 @@ class TrainedModel:
     salient: str | None = None  # what the masks of its own test sets mean
     later: "dict[Stage, TrainedModel]" = dataclasses.field(default_factory=dict)  # which refine
 
-    def shares_trunk(self, other: "TrainedModel") -> bool:
+    def shares_trunk(self, other: TrainedModel) -> bool:
         both_frozen = self.config.has_frozen_trunk and other.config.has_frozen_trunk
         return both_frozen and self.config.encoder == other.config.encoder
 
-    def stages(self) -> "dict[Stage, TrainedModel]":
+    def stages(self) -> dict[Stage, TrainedModel]:
         return {self.config.stage: dataclasses.replace(self, later={}), **self.later}
 
 

@@ -32,7 +32,7 @@ def check_length(length: int, limits: Limits) -> None:
 async def receive(request: Request, limits: Limits) -> dict[str, bytes]:
     """Each file, by its field."""
 
-    async def counted() -> AsyncGenerator[bytes, None]:
+    async def counted() -> AsyncGenerator[bytes]:
         length = 0
         async for chunk in request.stream():  # a chunked upload states no length
             check_length(length := length + len(chunk), limits)

@@ -33,7 +33,7 @@ class TrainState(flax.struct.PyTreeNode):
     averaged: Variables | None = None  # of the variables that change, if the config has `ema`
 
     @classmethod
-    def create(cls, variables: Variables, optimizer: optax.GradientTransformation) -> "TrainState":
+    def create(cls, variables: Variables, optimizer: optax.GradientTransformation) -> TrainState:
         return cls(jnp.zeros((), jnp.int32), variables, optimizer.init(variables["params"]))
 
     def model_variables(self) -> Variables:

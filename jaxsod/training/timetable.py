@@ -18,7 +18,7 @@ class Timetable:
     optimizer: optax.GradientTransformation
 
     @classmethod
-    def of(cls, config: Config, examples: int) -> "Timetable":
+    def of(cls, config: Config, examples: int) -> Timetable:
         per_epoch = examples / config.batch_size
         steps = config.max_steps or math.ceil(config.epochs * per_epoch)
         settings = config.optimizer.for_fine_tuning() if config.init_from else config.optimizer

@@ -219,10 +219,7 @@ def test_two_copies_that_differ_are_refused(tmp_path):
         Catalogue(tmp_path).open("ecssd")
 
 
-def test_a_tar_file_unpacks_without_tarfiles_filters_and_again_if_a_file_is_lost(
-    tmp_path, pairs, monkeypatch
-):
-    monkeypatch.delattr(tarfile.TarFile, "extractall")
+def test_a_tar_file_unpacks_again_if_a_file_is_lost(tmp_path, pairs):
     archive = shutil.make_archive(tmp_path / "mine", "gztar", pairs)
     Catalogue().open(archive).source.masks["00003"].unlink()
     np.testing.assert_array_equal(Catalogue().open(archive).source.read("00003")[1], scene(3)[1])

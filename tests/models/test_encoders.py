@@ -1,5 +1,9 @@
 """Pretrained encoders against PyTorch and transformers running the same weight files."""
 
+import selectors
+import socket
+
+import huggingface_hub
 import jax
 import numpy as np
 import pytest
@@ -98,6 +102,19 @@ def test_no_download_is_an_error_and_never_random_weights(monkeypatch, tmp_path)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     with pytest.raises(UserError, match=r"(?s)could not be downloaded.*encoder_weights"):
         initial_variables(AANetConfig(encoder="resnet18", width=2))
+
+
+def test_a_huge_timeout_for_the_hub_is_one_that_a_socket_takes(monkeypatch, tmp_path):
+    def wait_for_a_socket(*arguments, **options):
+        with socket.socket() as ready, selectors.DefaultSelector() as selector:
+            selector.register(ready, selectors.EVENT_WRITE)
+            selector.select(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT)
+        return tmp_path
+
+    monkeypatch.setenv("JAXSOD_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 10**9)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", wait_for_a_socket)
+    assert weights.locate("resnet18") == tmp_path
 
 
 @pytest.mark.parametrize("content", [b"", b"PK not safetensors", safetensors.numpy.save({})])

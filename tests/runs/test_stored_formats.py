@@ -17,6 +17,7 @@ from jaxsod.runs.checkpoints import Checkpoints
 from jaxsod.runs.folder import RunFolder
 from jaxsod.runs.formats import FORMAT_VERSION
 from jaxsod.runs.loading import load_model
+from jaxsod.training.inputs.datasets import open_run_data
 from jaxsod.training.optimizers import make_optimizer
 from jaxsod.training.start import restored_state
 
@@ -65,11 +66,12 @@ def test_a_run_opens_whole(folder, tmp_path):
     run = RunFolder(shutil.copytree(folder, tmp_path / "run"))
     config, checkpoints = run.config(), Checkpoints(run.checkpoints)
     run.check_can_hold(config)
+    run.check_same_files(open_run_data(config.data, None).fingerprint)
     assert len(run.data().trained_on) == 400
     assert checkpoints.best() == checkpoints.latest() == config.max_steps
 
     optimizer = make_optimizer(config.optimizer, config.max_steps)
-    here = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+    here = jax.sharding.make_single_device_sharding(jax.devices()[0])
     state = restored_state(config, optimizer, checkpoints, config.max_steps, here)
     chex.assert_tree_all_finite(state)
     counts = [leaf for leaf in jax.tree.leaves(state.optimizer_state) if not leaf.ndim]

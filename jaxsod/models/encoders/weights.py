@@ -16,6 +16,7 @@ from jaxsod.files import cache_dir, digest, write_bytes
 from jaxsod.models.encoders.encoder import Weights
 
 _FILE = "model.safetensors"
+_LONGEST_WAIT = 2**31 // 1000  # seconds. Any more overflows in the hub client's sockets
 _TORCH_LEAVES = {
     "kernel": "weight",
     "scale": "weight",
@@ -41,10 +42,11 @@ def locate(name: str, local_file: str | None = None) -> Path:
     is_pinned = re.fullmatch("[0-9a-f]{40}", encoder.revision)
     if is_pinned and note.is_file() and (known := Path(os.fsdecode(note.read_bytes()))).is_file():
         return known
-    import huggingface_hub
+    from huggingface_hub import constants, hf_hub_download
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     try:
-        path = huggingface_hub.hf_hub_download(encoder.repository, _FILE, revision=encoder.revision)
+        path = hf_hub_download(encoder.repository, _FILE, revision=encoder.revision)
     except Exception as error:  # the hub's client passes on its HTTP library's own errors
         raise UserError(
             f"The pretrained weights of {name} could not be downloaded ({error}).\n"

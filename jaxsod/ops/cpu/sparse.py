@@ -82,4 +82,4 @@ def _weighted_sum(
         lax.gather(rows, first + offset, whole_rows, (1, rows.shape[1]), mode="promise_in_bounds")
         for offset in offsets
     ]
-    return functools.reduce(lax.add, map(jnp.multiply, terms, weights)).astype(dtype)
+    return functools.reduce(lax.add, map(jnp.multiply, terms, weights, strict=True)).astype(dtype)

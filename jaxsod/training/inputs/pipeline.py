@@ -44,7 +44,7 @@ def training_batches(
     if sides := data.scaled_sides():
 
         def rescale(position: int, share: dict[str, Any]) -> dict[str, Any]:
-            side = np.random.default_rng([seed, position // hosts]).choice(sides)
+            side = int(np.random.default_rng([seed, position // hosts]).choice(sides))
             return share | {
                 key: np.stack([resize(pixels, side, side) for pixels in share[key]])
                 for key in ("image", "mask")

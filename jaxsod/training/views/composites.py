@@ -135,7 +135,7 @@ def _with_decoys(
 
 def _any_colour(dice: Dice) -> np.ndarray:
     level = dice.between(-40, 295)
-    return (level + dice.tint(dice.rng.choice([0, 8, 60]))).clip(0, 255)
+    return (level + dice.tint(int(dice.rng.choice([0, 8, 60])))).clip(0, 255)
 
 
 def _shaded(colour: np.ndarray, dice: Dice) -> Colours:

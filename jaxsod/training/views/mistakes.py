@@ -61,8 +61,8 @@ def _simplified(truth: np.ndarray, strengths: tuple[float, float], dice: Dice) -
 
 def _warped(truth: Plane, dice: Dice) -> Plane:
     side, drift = len(truth), dice.scale(0.08, 0.6)
-    y, x = np.indices(truth.shape, np.float32)
-    x, y = (axis + drift * dice.clouds(side // 5 + 2, side) for axis in (x, y))
+    across_and_down = np.indices(truth.shape, np.float32)[::-1]
+    x, y = (axis + drift * dice.clouds(side // 5 + 2, side) for axis in across_and_down)
     return cv2.remap(truth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
