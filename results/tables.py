@@ -69,15 +69,6 @@ def study(name: str, pairs: str, metrics: tuple[str, ...]) -> str:
     return markdown(["Trial", *metrics], rows)
 
 
-def stages(model: str, metrics: tuple[str, ...]) -> str:
-    """A model's scores as it is used, and with its first stage alone."""
-    rows = [
-        [e["dataset"] + ("" if e["refined"] else ", no refining"), *with_intervals(e, metrics)]
-        for e in sorted(read(f"{model}/scores.json"), key=lambda e: e["dataset"])
-    ]
-    return markdown(["Set", *metrics], rows)
-
-
 def edges(model: str) -> str:
     figures = [(s, m) for s in ("cars", "mattes") for m in ("boundary_iou", "mae")]
     rows = [
@@ -95,7 +86,6 @@ def speed(name: str) -> str:
 TABLES: dict[str, Callable[[str], str]] = {
     "sdcnet_short": lambda run: scores(run, ("adaptive_f", "adaptive_iou", "adaptive_mae")),
     "aanet_short": lambda run: scores(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
-    "aanet_dino": lambda run: stages(run, ("max_f_of_mean_pr", "max_f", "mae", "s_measure")),
     "edges": lambda _: edges("aanet_dino"),
     "encoders": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
     "aanet_ablation": lambda name: study(name, "duts_te", ("adaptive_f", "mae")),
