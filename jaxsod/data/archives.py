@@ -1,6 +1,7 @@
 """Downloading and unpacking archives, into the cache folder."""
 
 import logging
+import shutil
 import tarfile
 import zipfile
 import zlib
@@ -58,7 +59,23 @@ def _extract(path: Path, folder: Path) -> None:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(folder)
         else:
-            with tarfile.open(path) as tar:
-                tar.extractall(folder, filter="data")
+            _extract_tar(path, folder)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"{path} cannot be unpacked ({error}). Fetch it again.") from error
+
+
+def _extract_tar(path: Path, folder: Path) -> None:
+    """Writes only plain files. `extractall` would keep links, broken ones included."""
+    with tarfile.open(path) as tar:
+        for member in tar:
+            target = (folder / member.name.lstrip("/")).resolve()
+            if not target.is_relative_to(folder.resolve()):
+                raise tarfile.TarError(f"{member.name} lies outside it")
+            try:
+                content = tar.extractfile(member)  # follows a link to another member
+            except KeyError as error:
+                raise tarfile.TarError(f"{member.name} links to a file outside it") from error
+            if content:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
+                    shutil.copyfileobj(content, file)

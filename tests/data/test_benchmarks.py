@@ -225,6 +225,25 @@ def test_a_tar_file_unpacks_again_if_a_file_is_lost(tmp_path, pairs):
     np.testing.assert_array_equal(Catalogue().open(archive).source.read("00003")[1], scene(3)[1])
 
 
+def tar_with(member_type, pairs, path):
+    member = tarfile.TarInfo("pairs/images/extra.png")
+    member.type, member.linkname = member_type, "absent.png"
+    with tarfile.open(path, "w") as archive:
+        archive.add(pairs, "pairs")
+        archive.addfile(member)
+    return str(path)
+
+
+@pytest.mark.parametrize("link", [tarfile.LNKTYPE, tarfile.SYMTYPE], ids=["hard", "symbolic"])
+def test_a_broken_link_in_a_tar_file_is_named(tmp_path, pairs, link):
+    with pytest.raises(UserError, match=r"extra\.png links to a file outside it"):
+        Catalogue().open(tar_with(link, pairs, tmp_path / "a.tar"))
+
+
+def test_a_special_file_in_a_tar_file_is_passed_over(tmp_path, pairs):
+    assert len(Catalogue().open(tar_with(tarfile.FIFOTYPE, pairs, tmp_path / "a.tar")).names) == 12
+
+
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("../../../escaped", "")
