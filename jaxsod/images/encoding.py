@@ -12,7 +12,7 @@ from jaxsod.images.pixels import Pixels
 
 # Pillow's name for each format, the longest side that it holds, and its settings.
 _FORMATS: dict[str, tuple[str, int, dict[str, Any]]] = {
-    # Level 1 is a third larger and little quicker. Higher ones are much slower, and save little.
+    # Level 1 is a third larger and little quicker. Level 3 is a third slower, for 5% less.
     "png": ("PNG", 2**31 - 1, {"compress_level": 2}),
     "webp": ("WEBP", 16_383, {"lossless": True, "exact": True, "method": 1, "quality": 0}),
     "jpg": ("JPEG", 65_500, {"quality": 95, "subsampling": 0}),

@@ -20,7 +20,7 @@ class TrainedModel:
     test_sets: tuple[str, ...] = ()
     data_dir: Path | None = None  # where its run found the benchmarks
     salient: str | None = None  # what the masks of its own test sets mean
-    later: "dict[Stage, TrainedModel]" = dataclasses.field(default_factory=dict)  # which refine
+    later: dict[Stage, TrainedModel] = dataclasses.field(default_factory=dict)  # which refine
 
     def shares_trunk(self, other: TrainedModel) -> bool:
         both_frozen = self.config.has_frozen_trunk and other.config.has_frozen_trunk
