@@ -31,7 +31,8 @@ def program(case: Case, variables: Variables) -> tuple[Any, tuple[Any, Any]]:
         return compile_step(config, optimizer, one_device), (state, batch)
     network = Network(config.model, case.dtype)
     forward = ops.jit(lambda variables, images: network.apply(variables, images)[0])
-    return forward, (stage.prepared(variables, np.dtype(case.dtype)), batch["image"])
+    variables = stage.placed(variables, np.dtype(case.dtype))
+    return forward, (stage.prepared(config.model, variables, batch["image"]), batch["image"])
 
 
 def time_case(case: Case) -> None:

@@ -29,26 +29,41 @@ class Stage:
         # A user's own network may not hold its scores in fewer bits.
         dtype = device.inference_dtype() if config.is_built_in else np.dtype("float32")
         self.size, self.trust, self._channels = model.size, config.trust, config.channels
-        self._forward, self._variables = _network(config, dtype), prepared(own, dtype)
+        self._forward, self._config, self._own = _network(config, dtype), config, placed(own, dtype)
+        self._prepared: dict[tuple[int, ...], Variables] = {}
         self._trunk = _trunk(config.encoder) if frozen else None
-        self._frozen: Variables = lender._frozen if lender else prepared(frozen, dtype)
+        self._frozen: Variables = lender._frozen if lender else placed(frozen, dtype)
 
     def loaded(self, batch: int) -> Self:
         """Itself, once its own program for such batches is in memory."""
         images = np.zeros((batch, self.size, self.size, self._channels), np.uint8)
         shape = self._trunk and self._trunk.eval_shape(self._frozen, images[..., :3])
         features = shape and _on_device(np.zeros(shape.shape, shape.dtype))
-        self._forward.lower(self._variables, images, features).compile()
+        self._forward.lower(self._variables(images, features), images, features).compile()
         return self
 
     def __call__(
         self, batch: UInt8[np.ndarray, "batch size size channels"]
     ) -> Float32[np.ndarray, "batch size size"]:
         features = self._trunk and self._trunk(self._frozen, batch[..., :3])
-        return np.asarray(self._forward(self._variables, batch, features))
+        return np.asarray(self._forward(self._variables(batch, features), batch, features))
+
+    def _variables(self, batch: Images, features: Features | None) -> Variables:
+        if batch.shape not in self._prepared:
+            self._prepared[batch.shape] = prepared(self._config, self._own, batch, features)
+        return self._prepared[batch.shape]
 
 
-def prepared(variables: Variables, dtype: Any) -> Variables:
+def prepared(
+    config: ModelConfig, variables: Variables, batch: Images, features: Features | None = None
+) -> Variables:
+    """With the work done that every batch of this shape would repeat."""
+    if not any(map(ops.is_worth_preparing, jax.tree.leaves(variables))):
+        return variables
+    return variables | _preparation(config)(variables, batch, features)
+
+
+def placed(variables: Variables, dtype: Any) -> Variables:
     """On the device, with the kernels cast once and for all."""
 
     def cast(path: tuple[Any, ...], leaf: jax.Array) -> jax.Array:
@@ -63,7 +78,7 @@ def _on_device(tree: Any) -> Any:
     return jax.device_put(tree, jax.device_put(0).sharding)  # the default one
 
 
-# These two are cached, so that each validation does not compile them again.
+# These three are cached, so that each validation does not compile them again.
 @registry.cache
 def _network(config: ModelConfig, dtype: Any) -> Any:
     def forward(variables: Variables, batch: Images, features: Features | None) -> Logits:
@@ -71,6 +86,15 @@ def _network(config: ModelConfig, dtype: Any) -> Any:
             return Network(config, dtype).apply(variables, batch, trunk_features=features)[0]
 
     return _compiled(forward, (config, dtype) if config.is_built_in else None)
+
+
+@registry.cache
+def _preparation(config: ModelConfig) -> Any:
+    def prepare(variables: Variables, batch: Images, features: Features | None) -> Variables:
+        apply = Network(config).apply
+        return dict(apply(variables, batch, trunk_features=features, mutable="prepared")[1])
+
+    return _compiled(prepare, ("prepare", config) if config.is_built_in else None)
 
 
 @registry.cache

@@ -81,12 +81,22 @@ class Conv(nn.Module):
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init, shape).astype(x.dtype)
         if up_to is None:
-            x = ops.conv(x, kernel, self.stride, self.dilation)
+            x = ops.conv(x, self._prepared(x, kernel), self.stride, self.dilation)
         else:
             x = ops.conv_resized(x, kernel, up_to.shape[1:3])
         if self.use_bias:
             x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
         return x
+
+    @nn.nowrap
+    def _prepared(self, x: Features, kernel: Array) -> Array:
+        """A call in which the collection "prepared" is mutable fills it, for later calls to use."""
+        is_asked = self.is_mutable_collection("prepared") and not self.is_initializing()
+        if is_asked and self.stride == 1:
+            prepared = ops.prepare_kernel(x.shape, kernel, self.dilation)
+            if prepared is not None:
+                self.put_variable("prepared", "kernel", prepared)
+        return self.get_variable("prepared", "kernel", kernel)
 
 
 class ConvTranspose(nn.Module):

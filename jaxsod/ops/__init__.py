@@ -1,7 +1,13 @@
 """The networks' heavy operations: one definition each, lowered well for each backend."""
 
 from jaxsod.ops.backend import jit, plain
-from jaxsod.ops.convolution import conv, conv_transpose, depthwise_conv
+from jaxsod.ops.convolution import (
+    conv,
+    conv_transpose,
+    depthwise_conv,
+    is_worth_preparing,
+    prepare_kernel,
+)
 from jaxsod.ops.resizing import conv_resized, resize
 from jaxsod.ops.transformer import attention, gelu, linear, standardise
 
@@ -12,9 +18,11 @@ __all__ = [
     "conv_transpose",
     "depthwise_conv",
     "gelu",
+    "is_worth_preparing",
     "jit",
     "linear",
     "plain",
+    "prepare_kernel",
     "resize",
     "standardise",
 ]

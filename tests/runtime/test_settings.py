@@ -107,9 +107,7 @@ def test_a_gpu_multiplies_in_bfloat16_or_in_true_float32(monkeypatch, precision,
     monkeypatch.setattr(stage, "_network", stage._network.__wrapped__)  # so nothing is cached
     monkeypatch.setenv("JAXSOD_PRECISION", precision)
     first = stage.Stage(model)
-    text = first._forward.lower(
-        first._variables, np.zeros((1, 32, 32, 3), np.uint8), None
-    ).as_text()
+    text = first._forward.lower(first._own, np.zeros((1, 32, 32, 3), np.uint8), None).as_text()
     jax.clear_caches()
     products = [line for line in text.splitlines() if "stablehlo.convolution" in line]
     assert {("bf16" in line, "HIGHEST" in line) for line in products} == {(bits == 16, bits == 32)}

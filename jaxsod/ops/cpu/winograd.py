@@ -73,10 +73,26 @@ def _from_tiles(
     return sparse.einsum("btpr,pty->byr", y, down, like.dtype).reshape(batch, height, width, -1)
 
 
-def _transform(
-    matrix: Float[np.ndarray, "points 9"], kernel: Float[Array, "3 3 inputs outputs"]
+def transformed(
+    kernel: Float[Array, "3 3 inputs outputs"], tile: int, mirrored: bool = False
 ) -> Float[Array, "points inputs outputs"]:
-    return jnp.tensordot(matrix, kernel.reshape(9, *kernel.shape[2:]), 1)
+    return jnp.tensordot(_kernel_matrix(tile, mirrored), kernel.reshape(9, *kernel.shape[2:]), 1)
+
+
+def _kernel_matrix(tile: int, mirrored: bool) -> Float[np.ndarray, "points 9"]:
+    matrix = np.kron(*[_matrices(tile)[1]] * 2).astype(np.float32)
+    return matrix[:, ::-1] if mirrored else matrix
+
+
+def conv_prepared(
+    x: Float[Array, "batch height width inputs"],
+    kernel: Float[Array, "points outputs inputs"],
+    dilation: int,
+) -> Float[Array, "batch height width outputs"]:
+    """`kernel` is `transformed`, then transposed, in which form XLA reads it faster."""
+    tile = math.isqrt(len(kernel)) - 2
+    products = _to_tiles(x, _matrices(tile)[2], tile, dilation) @ kernel.mT
+    return _from_tiles(products, x, tile, dilation)
 
 
 def conv(
@@ -85,18 +101,17 @@ def conv(
     tile: int,
     dilation: int,
 ) -> Float[Array, "batch height width outputs"]:
-    outputs, kernels, inputs = _matrices(tile)
-    kernels = np.kron(kernels, kernels).astype(np.float32)
+    outputs, _, inputs = _matrices(tile)
 
     def forward(x: Array, kernel: Array) -> Array:
-        products = _to_tiles(x, inputs, tile, dilation) @ _transform(kernels, kernel)
+        products = _to_tiles(x, inputs, tile, dilation) @ transformed(kernel, tile)
         return _from_tiles(products, x, tile, dilation)
 
     def backward(x: Array, kernel: Array, dy: Array) -> tuple[Array, Array]:
         # dx is dy convolved with the mirrored kernel, and the kernel's gradient is that of this
         # convolution under the cotangent x. So both share dy's tiles, and x's need not be stored.
-        dy_tiles, mirror = _to_tiles(dy, inputs, tile, dilation), kernels[:, ::-1]
-        dx_tiles = jnp.einsum("pto,pio->pti", dy_tiles, _transform(mirror, kernel))
+        dy_tiles, mirror = _to_tiles(dy, inputs, tile, dilation), _kernel_matrix(tile, True)
+        dx_tiles = jnp.einsum("pto,pio->pti", dy_tiles, transformed(kernel, tile, mirrored=True))
         products = jnp.einsum("pti,pto->pio", _to_tiles(x, outputs, tile, dilation), dy_tiles)
         dkernel = jnp.tensordot(mirror.T, products, 1).reshape(kernel.shape)
         return _from_tiles(dx_tiles, x, tile, dilation), dkernel.astype(kernel.dtype)
