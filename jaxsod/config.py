@@ -155,7 +155,8 @@ class DataConfig:
     scales: tuple[PositiveFloat, ...] = ()  # of that square; each batch is resized by one of them
     augment: tuple[Augmentation, ...] = ()
     blanks: Share = 0.0  # generated plain backgrounds with empty masks, per training image
-    composites: Share = 0.0  # of a later stage's views, those that are pasted together
+    zoomed: Share = 0.0  # of a first stage's images, those that are cropped to their object
+    composites: Share = 0.0  # of the images, those that are pasted together
     cache_features: bool = True  # of a frozen encoder, on disk
 
     @pydantic.field_validator("train", mode="before")
@@ -226,10 +227,10 @@ class Config:
                 f"batch_size ({self.batch_size}) must be a multiple of "
                 f"accumulate ({self.accumulate})"
             )
-        if self.model.stage == "first" and (self.follows or self.data.composites):
-            raise ValueError("follows and data.composites are for a later model.stage")
-        if self.model.stage != "first" and self.data.scales:
-            raise ValueError("data.scales is for a first stage: a later one's views vary in zoom")
+        if self.model.stage == "first" and self.follows:
+            raise ValueError("follows is for a later model.stage")
+        if self.model.stage != "first" and (self.data.scales or self.data.zoomed):
+            raise ValueError("data.scales and data.zoomed are for a first stage")
         if self.model.stage != "first" and not (self.follows or self.init_from):
             raise ValueError(f"the stage {self.model.stage} needs a model that it `follows`")
         return self

@@ -1,4 +1,4 @@
-"""The views that later stages learn from, and their runs."""
+"""The views that stages learn from, and later stages' runs."""
 
 import shutil
 from pathlib import Path
@@ -38,11 +38,20 @@ def test_views_follow_their_seed_and_hints_are_right_on_the_whole(pairs, stage):
     assert 0.2 < truth.mean() < 0.8
 
 
+def test_a_first_stage_sees_larger_objects_in_zoomed_views(pairs):
+    def object_share(**shares):
+        examples = Examples(Catalogue().open(str(pairs)), DataConfig(size=64, **shares))
+        return np.mean([examples.pair(index)[1] for index in range(len(examples))])
+
+    assert object_share(zoomed=0.99) > 1.3 * object_share() > 1.3 * object_share(composites=0.99)
+
+
 def test_a_composite_of_white_on_black_is_its_own_alpha(monkeypatch):
     white, black = flat((255,) * 3, 96), flat((0,) * 3, 96)
     monkeypatch.setattr(composites, "_background", lambda *_: black)
     monkeypatch.setattr(composites, "_with_decoys", lambda front, back, *_: (white, back))
-    monkeypatch.setattr(composites, "_rim_lit", lambda front, *_: front)
+    for repainting in ("_rim_lit", "_banded"):
+        monkeypatch.setattr(composites, repainting, lambda front, *_: front)
     mask, matches = images.resize(scene(0)[1], 96, 96) / np.float32(255), 0
     for seed in range(40):
         dice = Dice(np.random.default_rng(seed), 96)
@@ -53,14 +62,14 @@ def test_a_composite_of_white_on_black_is_its_own_alpha(monkeypatch):
 
 
 @pytest.mark.parametrize("level", [0, 255])
-@pytest.mark.parametrize("frame", [framing.zoomed, framing.edge])
+@pytest.mark.parametrize("frame", [framing.whole, framing.zoomed, framing.edge])
 def test_a_mask_with_no_edge_gives_views_too(frame, level):
     photo = images.resize(scene(0)[0], framing.SOURCE_SIDE, framing.SOURCE_SIDE)
     mask = np.full(photo.shape[:2], level, np.uint8)
     for seed in range(20):
         dice = Dice(np.random.default_rng(seed), 64)
         with np.errstate(invalid="raise", divide="raise"):
-            view, alpha = frame(photo, mask, lambda: photo, seed > 0, dice)
+            view, alpha = frame(photo, mask, lambda: (photo, mask), seed > 0, dice)
         assert view.shape == (64, 64, 3)
         assert seed or (alpha == level).all()
 

@@ -12,48 +12,51 @@ from jaxsod.training.inputs.records import Records
 from jaxsod.training.views import framing, mistakes
 from jaxsod.training.views.dice import Dice
 
-_VIEWS_VERSION = 1  # raise it when the same pairs would give other zoomed views
-_SCENERY = 600  # photos that backgrounds are cut from. They stay in memory
+_VIEWS_VERSION = 2  # raise it when the same pairs would give other views
+_SCENERY = 600  # pairs that backgrounds and neighbours are cut from. They stay in memory
 
 
 class Examples:
-    """The pairs of a set, or a later stage's views of them, and then any generated blanks."""
+    """The pairs of a set, or views of them, and then any generated blanks."""
 
     def __init__(self, pairs: PairSet, config: DataConfig, stage: Stage = "first") -> None:
         self._config, self._stage = config, stage
+        self.are_views = stage != "first" or bool(config.zoomed or config.composites)
         self._records = Records(pairs, config.size if stage == "first" else framing.SOURCE_SIDE)
         blanks = [f"blank-{seed}" for seed in range(round(config.blanks * len(pairs.names)))]
         self.names = [str(pairs.source.photos[name]) for name in pairs.names] + blanks
         digests = pairs.digests()
-        if stage != "first":  # a view may show any of the photos
-            origin = _VIEWS_VERSION, pairs.source.fingerprint, digests, config.composites
+        if self.are_views:  # which may show any of the photos
+            shares = stage, config.zoomed, config.composites
+            origin = _VIEWS_VERSION, pairs.source.fingerprint, digests, shares
             key = digest(repr((*origin, pairs.source.salient)).encode())
             digests = [f"{key}-{index}" for index in range(len(digests))]
         self.digests = digests + blanks
-        self._scenery: dict[int, Rgb] = {}
+        self._scenery: dict[int, tuple[Rgb, Grey]] = {}
 
     def __len__(self) -> int:
         return len(self.names)
 
     def pair(self, index: int, rng: np.random.Generator | None = None) -> tuple[Rgb, Grey]:
-        """Without `rng`, a later stage's view is the same each time, as cached features need."""
+        """Without `rng`, a view is the same each time, as cached features need."""
         records, size = self._records, self._config.size
         if index >= len(records):
             photo = scenes.plain_background(index - len(records), size)
             return photo, np.zeros(photo.shape[:2], np.uint8)
-        if self._stage == "first":
+        if not self.are_views:
             return records[index]
         dice = Dice(rng or np.random.default_rng(index), size)
-        return (framing.edge if self._stage == "refiner" else framing.zoomed)(
+        first = framing.zoomed if dice.chance(self._config.zoomed) else framing.whole
+        return {"first": first, "closer": framing.zoomed, "refiner": framing.edge}[self._stage](
             *records[index],
-            lambda: self._any_photo(int(dice.rng.integers(_SCENERY))),
+            lambda: self._any_pair(int(dice.rng.integers(_SCENERY))),
             dice.chance(self._config.composites),
             dice,
         )
 
-    def _any_photo(self, number: int) -> Rgb:
+    def _any_pair(self, number: int) -> tuple[Rgb, Grey]:
         if number not in self._scenery:
-            self._scenery[number] = self._records[number * len(self._records) // _SCENERY][0]
+            self._scenery[number] = self._records[number * len(self._records) // _SCENERY]
         return self._scenery[number]
 
     def with_hint(self, photo: Rgb, mask: Grey, rng: np.random.Generator) -> Pixels:

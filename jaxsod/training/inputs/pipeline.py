@@ -53,7 +53,7 @@ def training_batches(
         shares = shares.map_with_index(rescale)
     own = shares[first_step * hosts + host :: hosts]
     # Drawing views is mostly Python, of which one process cannot do enough to feed an accelerator.
-    if config.model.stage != "first" and device.leaves_cores_free():
+    if examples.are_views and device.leaves_cores_free():
         yield from process_map(own.__getitem__, itertools.count())
     else:
         yield from thread_map(own.__getitem__, itertools.count())

@@ -10,21 +10,33 @@ from jaxsod.training.views.dice import Colours, Dice, Plane, blur, flat, in_colo
 
 Scenery = Callable[[], Colours]  # gives some part of another photo
 
+_FINE_PARTS = ("hair", "rods", "holes", "plain")
+
 
 def whole_object(
     photo: Colours, mask: Plane, scenery: Scenery, dice: Dice
 ) -> tuple[Colours, Plane]:
-    """The object as it is, as in a studio or against a backdrop."""
+    """The object as in a studio or against a backdrop, at times with fur or thin parts."""
     alpha = _smoothed(mask, dice.between(0.8, 1.5), inset=0.1)
-    if dice.chance(0.15):
-        alpha *= 1 - fine_parts.holes(alpha, dice)
     front = _spread(photo, alpha, dice)
-    back = _studio(dice) if dice.chance(0.6) else blur(scenery(), dice.scale(0.4, 6))
+    back = _studio(dice) if dice.chance(0.55) else blur(scenery(), dice.scale(0.7, 6))
+    if dice.chance(0.25):
+        back = _camouflaged(back, front, alpha, dice)
     if dice.chance(0.4):
         back = _lettered(back, dice)
     if dice.chance(0.7):
         back = _shadowed(back, alpha, dice, reach=0.03)
-    return mix(front, back, alpha), alpha
+    kind = dice.rng.choice(_FINE_PARTS, p=[0.2, 0.08, 0.1, 0.62])
+    front, alpha = _with_fine_parts(front, alpha, kind, dice)
+    return front + back * in_colour(1 - alpha), alpha
+
+
+def beside(
+    photo: Colours, mask: Plane, other: Colours, other_mask: Plane, dice: Dice
+) -> tuple[Colours, Plane]:
+    """Two objects as one, so that a network does not take the likeliest part for the whole."""
+    joint = np.maximum(mask, other_mask)
+    return mix(photo, other, mask if dice.chance(0.5) else 1 - other_mask), joint
 
 
 def close_up(
@@ -41,22 +53,11 @@ def close_up(
     front, back = _with_decoys(front, back, alpha, dice)
     if dice.chance(0.25):
         front = _rim_lit(front, alpha, dice)
+    if dice.chance(0.15):
+        front = _banded(front, back, alpha, dice)
 
-    kind = dice.rng.choice(["hair", "rods", "holes", "plain"], p=[0.4, 0.16, 0.07, 0.37])
-    if kind == "holes" or (kind == "rods" and dice.chance(0.3)):
-        alpha = alpha * (1 - fine_parts.holes(alpha, dice))
-    layers = fine_parts.hair(alpha, dice) if kind == "hair" else []
-    layers += [fine_parts.rods(alpha, dice)] if kind == "rods" else []
-    if kind == "hair" and dice.chance(0.5):  # under fur, the body has no edge of its own
-        alpha = (2 * blur(alpha, dice.scale(0.7, 4)) - 1).clip(min=0)
-
-    # From here on, the object's colours are multiplied by its alpha.
-    own, front = blur(front, 2), front * in_colour(alpha)
-    for layer in layers:
-        colour = own * dice.scale(0.7, 1.5) + dice.between(0, 15)
-        if dice.chance(0.3 if kind == "rods" else 0.06):
-            colour = _shaded(_any_colour(dice), dice)
-        front, alpha = mix(colour, front, layer), alpha + layer * (1 - alpha)
+    kind = dice.rng.choice(_FINE_PARTS, p=[0.4, 0.16, 0.07, 0.37])
+    front, alpha = _with_fine_parts(front, alpha, kind, dice)
     if dice.chance(0.45 if kind == "plain" else 0.3):
         defocus = dice.scale(0.6, 10 if kind == "plain" else 3)
         front, alpha = blur(front, defocus), blur(alpha, defocus)
@@ -88,6 +89,24 @@ def through_a_camera(
     return pixels, alpha
 
 
+def _with_fine_parts(front: Colours, alpha: Plane, kind: str, dice: Dice) -> tuple[Colours, Plane]:
+    """The object's colours come back multiplied by its alpha."""
+    if kind == "holes" or (kind == "rods" and dice.chance(0.3)):
+        alpha = alpha * (1 - fine_parts.holes(alpha, dice))
+    layers = fine_parts.hair(alpha, dice) if kind == "hair" else []
+    layers += [fine_parts.rods(alpha, dice)] if kind == "rods" else []
+    if kind == "hair" and dice.chance(0.5):  # under fur, the body has no edge of its own
+        alpha = (2 * blur(alpha, dice.scale(0.7, 4)) - 1).clip(min=0)
+
+    own, front = blur(front, 2), front * in_colour(alpha)
+    for layer in layers:
+        colour = own * dice.scale(0.7, 1.5) + dice.between(0, 15)
+        if dice.chance(0.3 if kind == "rods" else 0.06):
+            colour = _shaded(_any_colour(dice), dice)
+        front, alpha = mix(colour, front, layer), alpha + layer * (1 - alpha)
+    return front, alpha
+
+
 def _smoothed(mask: Plane, sigma: float, inset: float) -> Plane:
     """A crisp edge without the steps of the mask's pixels, a little inside the mask's own."""
     field = blur(mask, sigma)
@@ -111,10 +130,15 @@ def _background(front: Colours, alpha: Plane, scenery: Scenery, dice: Dice) -> C
         back = _lettered(back, dice)
     if dice.chance(0.4):
         back = blur(back, dice.scale(0.7, 10))
-    if dice.chance(0.2):  # camouflage
-        theirs, ours = cv2.mean(back)[:3], cv2.mean(front, (alpha > 0.5).view(np.uint8))[:3]
-        back = back + flat(dice.between(0.5, 0.95) * np.subtract(ours, theirs), dice.side)
-    return _shadowed(back, alpha, dice, reach=0.15) if dice.chance(0.25) else back.clip(0, 255)
+    if dice.chance(0.2):
+        back = _camouflaged(back, front, alpha, dice)
+    return _shadowed(back, alpha, dice, reach=0.15) if dice.chance(0.25) else back
+
+
+def _camouflaged(back: Colours, front: Colours, alpha: Plane, dice: Dice) -> Colours:
+    theirs, ours = cv2.mean(back)[:3], cv2.mean(front, (alpha > 0.5).view(np.uint8))[:3]
+    shift = dice.between(0.5, 0.95) * np.subtract(ours, theirs)
+    return (back + flat(shift, dice.side)).clip(0, 255)
 
 
 def _with_decoys(
@@ -172,3 +196,12 @@ def _rim_lit(front: Colours, alpha: Plane, dice: Dice) -> Colours:
     rim = (2 - 2 * blur(alpha, dice.scale(1, 7))).clip(0, 1) * (0.5 + dice.clouds(4) / 2).clip(0, 1)
     light = flat(np.full(3, 255 * dice.chance(0.8)), dice.side)
     return mix(light, front, dice.between(0.2, 0.8) * rim)
+
+
+def _banded(front: Colours, back: Colours, alpha: Plane, dice: Dice) -> Colours:
+    """Paint and metal mirror their surroundings, so the strongest edge may lie inside the true."""
+    depth = cv2.distanceTransform((alpha > 0.5).view(np.uint8), cv2.DIST_L2, 3)
+    width = dice.scale(2, 12) * (0.6 + 0.6 * dice.clouds(3))
+    band = ((width - depth) / dice.scale(0.7, 3)).clip(0, 1)
+    contrast = dice.scale(6, 50) * dice.rng.choice([-1, 1]).item()
+    return mix((blur(back, 6) + contrast).clip(0, 255), front, band)
