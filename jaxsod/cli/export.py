@@ -32,13 +32,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="leave out a frozen encoder, which is then downloaded on first use",
     )
+    parser.add_argument("--half", action="store_true", help="store the weights in 16 bits")
 
 
 def run(arguments: argparse.Namespace) -> None:
     out = arguments.out.expanduser()
     is_onnx = arguments.format == "onnx" or (not arguments.format and out.suffix == ".onnx")
-    if arguments.without_encoder if is_onnx else arguments.size or arguments.refine is not None:
-        raise UserError("--size and --refine go with --format onnx; --without-encoder does not.")
+    for_folder = arguments.without_encoder or arguments.half
+    if for_folder if is_onnx else arguments.size or arguments.refine is not None:
+        raise UserError(
+            "--size and --refine go with --format onnx; --without-encoder and --half do not."
+        )
     check_writable(out.parent if is_onnx else out)
     if is_onnx:
         extras.require("onnx")
@@ -50,5 +54,5 @@ def run(arguments: argparse.Namespace) -> None:
     if is_onnx:
         write_onnx(model, out, arguments.size or model.size, arguments.refine)
     else:
-        write_model(model, out, with_trunk=not arguments.without_encoder)
+        write_model(model, out, not arguments.without_encoder, arguments.half)
     log.info("Exported to %s", arguments.out)

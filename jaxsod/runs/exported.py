@@ -32,13 +32,15 @@ class _Settings:
     later_stages: tuple[Stage, ...] = ()  # each in a folder of its name
 
 
-def write_model(model: TrainedModel, folder: Path, with_trunk: bool = True) -> None:
+def write_model(
+    model: TrainedModel, folder: Path, with_trunk: bool = True, half: bool = False
+) -> None:
     """Writes no local path, since the folder is meant for other people."""
     if folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
         raise UserError(f"{folder} already exists and is not empty. Give another --out.")
     for name, stage in model.later.items():
-        _write_stage(stage, folder / name, with_trunk and not stage.shares_trunk(model))
-    _write_stage(model, folder, with_trunk)  # last, since it makes the folder a model
+        _write_stage(stage, folder / name, with_trunk and not stage.shares_trunk(model), half)
+    _write_stage(model, folder, with_trunk, half)  # last, since it makes the folder a model
 
 
 def replace_stages(stages: dict[Stage, TrainedModel], folder: Path) -> None:
@@ -58,9 +60,11 @@ def read_stages(folder: Path) -> dict[Stage, TrainedModel]:
     return {name: _read_stage(folder / name)[0] for name in present}
 
 
-def _write_stage(model: TrainedModel, folder: Path, with_trunk: bool) -> None:
+def _write_stage(model: TrainedModel, folder: Path, with_trunk: bool, half: bool = False) -> None:
     variables = model.variables if with_trunk else split_frozen(model.variables)[0]
     tensors = {k: np.ascontiguousarray(v) for k, v in flatten_dict(variables, sep="/").items()}
+    if half:  # only kernels: they are nearly all the bytes, and a variance may not fit
+        tensors |= {k: x.astype(np.float16) for k, x in tensors.items() if k.endswith("/kernel")}
     seen = model.trained_on
     tensors["trained_on"] = np.array([int(d, 16) for d in sorted(seen.digests)], np.uint64)
     tensors |= {_APPEARANCES + origin: bits for origin, bits in seen.appearances.items()}
@@ -87,6 +91,7 @@ def _read_stage(folder: Path) -> tuple[TrainedModel, tuple[Stage, ...]]:
         frozenset(f"{number:016x}" for number in digests),
         {name.removeprefix(_APPEARANCES): tensors.pop(name) for name in origins},
     )
+    tensors |= {k: x.astype(np.float32) for k, x in tensors.items() if x.dtype == np.float16}
     variables = unflatten_dict(tensors, sep="/")
     found, wanted = (
         {name: tensor.shape for name, tensor in flatten_dict(tree).items()}

@@ -25,6 +25,14 @@ def test_an_export_is_the_same_model_without_local_paths(jaxsod, trained_run):
     assert "not empty" in jaxsod("export", "--model", trained_run, "--out", "model", status=1)
 
 
+def test_half_the_bits_give_nearly_the_same_masks(jaxsod, trained_run):
+    jaxsod("export", "--model", trained_run, "--out", "whole")
+    jaxsod("export", "--model", trained_run, "--out", "half", "--half")
+    whole, half = (Path(name, "model.safetensors").stat().st_size for name in ("whole", "half"))
+    assert half < 0.8 * whole
+    np.testing.assert_allclose(load("half")(scene(0)[0]), load("whole")(scene(0)[0]), atol=1 / 255)
+
+
 def test_a_truncated_or_foreign_model_says_so(jaxsod, trained_run):
     jaxsod("export", "--model", trained_run, "--out", "model")
     weights = Path("model/model.safetensors")
