@@ -2,8 +2,7 @@
 
     jaxsod train --config aanet --data-dir DIR
 
-About 37,600 steps, or 60 hours on two cores: a job for a GPU. It has not been run, so it has no
-score.
+About 37,600 steps: a job for a GPU.
 """
 
 from jaxsod.config import AANetConfig, Config, DataConfig, OptimizerConfig

@@ -2,8 +2,7 @@
 
     jaxsod train --config aanet_short --data-dir DIR
 
-Under an hour, for an adaptive F of 0.772 on DUTS-TE and 0.885 on ECSSD. docs/results.md has the
-other scores.
+docs/results.md has its scores.
 """
 
 from jaxsod.config import AANetConfig, Config, DataConfig, OptimizerConfig

@@ -2,7 +2,7 @@
 
     jaxsod train --config aanet_small --data-dir DIR
 
-Eight minutes on two cores. docs/training.md has its scores.
+docs/results.md has its scores, as the run with ResNet-50.
 """
 
 from jaxsod.config import AANetConfig, Config, DataConfig, OptimizerConfig

@@ -2,7 +2,7 @@
 
     jaxsod train --config sdcnet --data-dir DIR
 
-4,557 steps, on the 810 pairs that are not held out. It has not been run, so it has no score.
+4,557 steps, on the 810 pairs that are not held out.
 """
 
 from jaxsod.config import Config, DataConfig, OptimizerConfig, SDCNetConfig

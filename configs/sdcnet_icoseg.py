@@ -2,7 +2,7 @@
 
     jaxsod train --config sdcnet_icoseg --data-dir DIR
 
-About 2,300 steps, or a little over an hour on two cores. It has not been run, so it has no score.
+About 2,300 steps.
 """
 
 from jaxsod.config_io import load_config, with_overrides

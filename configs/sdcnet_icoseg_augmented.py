@@ -2,7 +2,7 @@
 
     jaxsod train --config sdcnet_icoseg_augmented --data-dir DIR
 
-About 23,000 steps, or 11 hours on two cores. It has not been run, so it has no score.
+About 23,000 steps.
 """
 
 from jaxsod.config_io import load_config, with_overrides

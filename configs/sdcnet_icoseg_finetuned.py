@@ -3,8 +3,7 @@
     jaxsod train --config sdcnet_msra10k --data-dir DIR
     jaxsod train --config sdcnet_icoseg_finetuned --data-dir DIR
 
-`--init-from` names another run to start from. About 23,000 steps after that run, or 11 hours on two
-cores. It has not been run, so it has no score.
+`--init-from` names another run to start from. About 23,000 steps after that run.
 """
 
 from jaxsod.config_io import load_config, with_overrides

@@ -2,7 +2,7 @@
 
     jaxsod train --config sdcnet_msra10k --data-dir DIR
 
-About 31,000 steps, or 15 hours on two cores. It has not been run, so it has no score.
+About 31,000 steps.
 """
 
 from jaxsod.config_io import load_config, with_overrides

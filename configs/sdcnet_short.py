@@ -2,8 +2,7 @@
 
     jaxsod train --config sdcnet_short --data-dir DIR
 
-Only the schedule and the rates differ from the paper's recipe. Under 50 minutes on two cores, for
-an adaptive F of 0.874 on the fold's 100 test images. docs/results.md has the other scores.
+Only the schedule and the rates differ from the paper's recipe. docs/results.md has its scores.
 """
 
 from jaxsod.config import Config, DataConfig, OptimizerConfig, SDCNetConfig

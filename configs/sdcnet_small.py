@@ -2,8 +2,7 @@
 
     jaxsod study ablation --config sdcnet_small --data-dir DIR
 
-The five trials take eight minutes on one core. The last is this config, which scores an adaptive F
-of 0.753 on the fold's 100 test images.
+docs/results.md has the five trials' scores. The last is this config.
 """
 
 from jaxsod.config import Config, DataConfig, OptimizerConfig, SDCNetConfig
