@@ -88,6 +88,7 @@ TABLES: dict[str, Callable[[str], str]] = {
     "aanet_short": lambda run: scores(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
     "edges": lambda _: edges("aanet_dino"),
     "encoders": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
+    "dinov2": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
     "aanet_ablation": lambda name: study(name, "duts_te", ("adaptive_f", "mae")),
     "sdcnet_ablation": lambda name: study(name, _FOLD, ("adaptive_iou", "adaptive_f", "mae")),
 } | dict.fromkeys(("networks", "sizes", "encoder_steps", "commands"), speed)
