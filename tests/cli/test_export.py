@@ -28,8 +28,8 @@ def test_an_export_is_the_same_model_without_local_paths(jaxsod, trained_run):
 def test_half_the_bits_give_nearly_the_same_masks(jaxsod, trained_run):
     jaxsod("export", "--model", trained_run, "--out", "whole")
     jaxsod("export", "--model", trained_run, "--out", "half", "--half")
-    whole, half = (Path(name, "model.safetensors").stat().st_size for name in ("whole", "half"))
-    assert half < 0.8 * whole
+    stored = safetensors.numpy.load_file("half/model.safetensors")
+    assert {x.dtype.name for name, x in stored.items() if name.endswith("kernel")} == {"float16"}
     np.testing.assert_allclose(load("half")(scene(0)[0]), load("whole")(scene(0)[0]), atol=1 / 255)
 
 
