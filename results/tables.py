@@ -22,6 +22,7 @@ PAGES = [FOLDER.parent / f"docs/{name}.md" for name in ("results", "performance"
 PUBLISHED = tomllib.loads((FOLDER / "published.toml").read_text())
 
 _FOLD = "ecssd:fold0-test"
+_USUAL = ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")
 
 
 def read(name: str) -> Any:
@@ -85,10 +86,10 @@ def speed(name: str) -> str:
 
 TABLES: dict[str, Callable[[str], str]] = {
     "sdcnet_short": lambda run: scores(run, ("adaptive_f", "adaptive_iou", "adaptive_mae")),
-    "aanet_short": lambda run: scores(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
+    "aanet_short": lambda run: scores(run, _USUAL),
     "edges": lambda _: edges("aanet_dino"),
-    "encoders": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
-    "dinov2": lambda run: methods(run, ("adaptive_f", "max_f_of_mean_pr", "mae", "s_measure")),
+    "encoders": lambda run: methods(run, _USUAL),
+    "dinov2": lambda run: methods(run, _USUAL),
     "aanet_ablation": lambda name: study(name, "duts_te", ("adaptive_f", "mae")),
     "sdcnet_ablation": lambda name: study(name, _FOLD, ("adaptive_iou", "adaptive_f", "mae")),
 } | dict.fromkeys(("networks", "sizes", "encoder_steps", "commands"), speed)

@@ -28,15 +28,15 @@ class Stage:
         config, (own, frozen) = model.config, split_frozen(model.variables)
         # A user's own network may not hold its scores in fewer bits.
         dtype = device.inference_dtype() if config.is_built_in else np.dtype("float32")
-        self.size, self.trust, self._channels = model.size, config.trust, config.channels
-        self._forward, self._config, self._own = _network(config, dtype), config, placed(own, dtype)
+        self.size, self.trust, self._config = model.size, config.trust, config
+        self._forward, self._own = _network(config, dtype), placed(own, dtype)
         self._prepared: dict[tuple[int, ...], Variables] = {}
         self._trunk = _trunk(config.encoder) if frozen else None
         self._frozen: Variables = lender._frozen if lender else placed(frozen, dtype)
 
     def loaded(self, batch: int) -> Self:
         """Itself, once its own program for such batches is in memory."""
-        images = np.zeros((batch, self.size, self.size, self._channels), np.uint8)
+        images = np.zeros((batch, self.size, self.size, self._config.channels), np.uint8)
         shape = self._trunk and self._trunk.eval_shape(self._frozen, images[..., :3])
         features = shape and _on_device(np.zeros(shape.shape, shape.dtype))
         self._forward.lower(self._variables(images, features), images, features).compile()
