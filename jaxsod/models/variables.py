@@ -13,12 +13,13 @@ from jaxsod.config import ModelConfig
 from jaxsod.models.encoders import weights
 from jaxsod.models.layers import Features
 from jaxsod.models.network import FROZEN_DTYPE, Images, Network
-from jaxsod.runtime.tracing import remembered
+from jaxsod.runtime.tracing import remembered, traced_once
 
 # Flax's collections: "params", "batch_stats" and, for an encoder with a frozen trunk, "frozen".
 Variables = dict[str, Any]
 
 _SHAPE = (1, 32, 32, 3)  # no variable depends on the image size
+_GENERATOR = "unsafe_rbg"  # compiles several times faster than the default, once for every layer
 
 
 @registry.cache
@@ -39,15 +40,15 @@ def initial_variables(config: ModelConfig, seed: int = 0) -> Variables:
         }
         pretrained = weights.load(config.encoder, wanted, config.encoder_weights)
 
-    @jax.jit
     def create(key: jax.Array, pretrained: Variables) -> Variables:
-        variables = _random(config, key)
+        variables = _random(config, jax.random.wrap_key_data(key, impl=_GENERATOR))
         for name, tree in pretrained.items():
             variables[name][part] = tree  # so the random ones are never drawn
         return variables
 
-    # This generator compiles several times faster than the default, once for every layer.
-    return create(jax.random.key(seed, impl="unsafe_rbg"), pretrained) | frozen_variables(config)
+    program = traced_once(create, lambda: ("initial", config)) if config.is_built_in else create
+    key = jax.random.key_data(jax.random.key(seed, impl=_GENERATOR))
+    return jax.jit(program)(key, pretrained) | frozen_variables(config)
 
 
 def frozen_variables(config: ModelConfig) -> Variables:

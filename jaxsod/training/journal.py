@@ -1,12 +1,14 @@
 """What a run shows and records as it goes: a progress bar, metrics.jsonl and TensorBoard."""
 
+import contextlib
+import functools
 import json
 import logging
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from tensorboardX import SummaryWriter
 from tqdm.auto import tqdm
 
 from jaxsod import images
@@ -22,10 +24,10 @@ log = logging.getLogger(__name__)
 
 class Journal:
     def __init__(self, folder: Path, first_step: int, total_steps: int, batch_size: int) -> None:
-        self._folder, self._batch_size = folder, batch_size
+        self._folder, self._first_step, self._batch_size = folder, first_step, batch_size
         self._lines = folder / "metrics.jsonl"
         self._forget_after(first_step)
-        self._board = SummaryWriter(str(folder), purge_step=first_step + 1 if first_step else None)
+        self._open = contextlib.ExitStack()
         self._bar = tqdm(
             initial=first_step,
             total=total_steps,
@@ -67,7 +69,14 @@ class Journal:
 
     def close(self) -> None:
         self._bar.close()
-        self._board.close()
+        self._open.close()
+
+    @functools.cached_property
+    def _board(self) -> Any:
+        from tensorboardX import SummaryWriter  # late, since it imports PyTorch if that is there
+
+        purged = self._first_step + 1 if self._first_step else None
+        return self._open.enter_context(SummaryWriter(str(self._folder), purge_step=purged))
 
     def _images_per_second(self) -> float:
         return len(self._steps) * self._batch_size / (time.perf_counter() - self._since)
