@@ -2,6 +2,7 @@ import contextlib
 import logging
 import os
 import socket
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,8 +18,15 @@ os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 # Tests run their programs only a few times, so compiling them well would be most of the work.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ.pop("JAXSOD_DATA", None)
+# TFDS reads this once, on import. In the user's folder, a test's ECSSD would pass for the real one.
+TFDS_FOLDER = tempfile.TemporaryDirectory()
+os.environ["TFDS_DATA_DIR"] = TFDS_FOLDER.name
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_unconfigure():
+    TFDS_FOLDER.cleanup()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -107,7 +107,6 @@ def test_the_docs_python_runs(page, tiny, trained_run, pairs, monkeypatch):
     small = config_io.load_config(tiny)
     monkeypatch.setattr(config_io, "load_config", lambda name: small)
     monkeypatch.setenv("JAXSOD_DATA", "data")
-    monkeypatch.setenv("TFDS_DATA_DIR", str(Path("tfds").absolute()))
     masks = np.stack([images.resize(mask, 32, 32) for mask in MASKS[:2]])
     given = {
         "images": np.stack([masks] * 3, axis=-1),

@@ -12,6 +12,10 @@ from jaxsod.data.benchmarks import BENCHMARKS
 from jaxsod.data.scenes import scene, write_scenes
 
 
+def test_tests_prepare_nothing_in_the_users_folder():
+    assert "tensorflow_datasets" not in tfds.builder("salient_objects").data_path.parts
+
+
 def test_a_benchmark_by_name_at_its_own_size_in_another_process(tmp_path, monkeypatch):
     write_scenes(tmp_path / "ECSSD", range(3))
     exif = Image.Exif()
