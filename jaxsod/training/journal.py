@@ -37,6 +37,11 @@ class Journal:
         self._total, self._since = total_steps, time.perf_counter()
         self._steps: list[dict[str, float]] = []
 
+    def start_clock(self) -> None:
+        """Once the step is compiled, which would otherwise count in the rate and the time left."""
+        self._since = time.perf_counter()
+        self._bar.unpause()
+
     def add_step(self, metrics: dict[str, float]) -> None:
         self._steps.append(metrics)
         self._bar.set_postfix_str(self._status(metrics["loss"]), refresh=False)

@@ -95,6 +95,8 @@ class _Trainer:
                 indices = batch.pop("index")
                 batch = jax.make_array_from_process_local_data(split, batch)
                 run.state, metrics = step_function(run.state, batch)
+                if self.journal and step == self.first_step + 1:
+                    self.journal.start_clock()
                 queued.append((step, jax.copy_to_host_async(metrics), indices))
 
                 validating, stopping = run.timetable.validates(step), should_stop(step)
