@@ -2,9 +2,10 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -104,11 +105,11 @@ def evaluate_models(names: Sequence[Name] | None, options: Options, always_repor
         out = options.out or _default_out(list(named.values()), loaded[0], options)
         folder = ReportFolder(Path(out).expanduser())
 
-    tasks = []
+    tasks, open_sets = [], functools.cache(_open_sets)  # models mostly share their sets
     for path, model in zip(named, loaded, strict=True):
         detector = Detector(model, options.refine)
         source = source_of(path, detector.refine, options.include_trained)
-        for pairs in _test_sets(model, options):
+        for pairs in _test_sets(model, options, open_sets):
             dataset, maps = models.label(pairs, model.size if options.at_input_size else None), None
             if folder and options.save_maps:
                 maps = folder.maps_folder(model.name, source, pairs, dataset, len(loaded) == 1)
@@ -139,14 +140,23 @@ def _default_out(names: list[Name], first: TrainedModel, options: Options) -> Pa
     return Path(f"{out}-{first.size}") if options.at_input_size else out
 
 
-def _test_sets(model: TrainedModel, options: Options) -> list[PairSet]:
+def _test_sets(
+    model: TrainedModel, options: Options, open_sets: Callable[..., list[PairSet]]
+) -> list[PairSet]:
     data_dir = data_folder(options.data_dir) or model.data_dir
-    if options.data:
-        sets = Catalogue(data_dir, options.salient, download=True).open_each(
-            os.fspath(name) for name in _listed(options.data)
-        )
+    if named := tuple(os.fspath(name) for name in _listed(options.data)):
+        sets = open_sets(named, data_dir, options.salient, required=True)
     else:
-        sets = Catalogue(data_dir, options.salient or model.salient).open_present(model.test_sets)
+        salient = options.salient or model.salient
+        sets = open_sets(tuple(model.test_sets), data_dir, salient, required=False)
+    return sets if options.include_trained else [unseen(pairs, model.trained_on) for pairs in sets]
+
+
+def _open_sets(
+    names: Sequence[str], data_dir: Path | None, salient: str | None, required: bool
+) -> list[PairSet]:
+    catalogue = Catalogue(data_dir, salient, download=required)
+    sets = catalogue.open_each(names) if required else catalogue.open_present(names)
     if not sets:
         raise UserError(
             "There is nothing to score. Say where the test sets are with --data-dir, or give "
@@ -155,7 +165,7 @@ def _test_sets(model: TrainedModel, options: Options) -> list[PairSet]:
     for pairs in sets:
         pairs.announce()
         pairs.check_files()
-    return sets if options.include_trained else [unseen(pairs, model.trained_on) for pairs in sets]
+    return sets
 
 
 def _run(task: _Task, folder: ReportFolder | None, memory: Memory, options: Options) -> Result:

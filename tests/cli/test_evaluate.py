@@ -99,7 +99,8 @@ def test_several_models_and_models_of_one_name_each_get_a_row(jaxsod, trained_ru
     for folder in ("a", "b"):
         shutil.copytree(trained_run, f"{folder}/run")
     options = "--no-report", "--save-maps"
-    jaxsod("evaluate", "--model", "a/run", "--model", "b/run", *options)
+    printed = jaxsod("evaluate", "--model", "a/run", "--model", "b/run", *options)
+    assert printed.count("masks white on black") == 1  # the set is read and checked once
     assert [entry["maps"] for entry in scores("scores")] == ["maps/a/unseen", "maps/b/unseen"]
     assert scores("scores")[1]["differences"]["mae"]["value"] == 0
     for model in ("a/run", "b/run", "b/run"):
