@@ -49,13 +49,21 @@ def scores(run: str, metrics: tuple[str, ...]) -> str:
     return markdown(["Set", "Images", *metrics], rows)
 
 
-def methods(run: str, metrics: tuple[str, ...]) -> str:
-    """Each method's scores, then the last one's paired differences from the first."""
-    entries = read(f"{run}/scores.json")
-    rows = [[entry["method"], *(f"{entry[m]:.4f}" for m in metrics)] for entry in entries]
-    gaps = [entries[-1]["differences"][m] for m in metrics]
-    cells = ["{:+.4f} ({:+.3f} to {:+.3f})".format(g["value"], *g["interval"]) for g in gaps]
-    return markdown(["Encoder", *metrics], [*rows, ["Difference", *cells]])
+def methods(run: str, kind: str) -> str:
+    """Each method's scores, then their paired differences. The paper's figure is in brackets."""
+    entries, rows = read(f"{run}/scores.json"), []
+    for entry in entries:
+        paper = PUBLISHED.get(run, {}).get(entry["method"], {})
+        rows.append([entry["method"], *(f"{entry[m]:.4f}{published(paper, m)}" for m in _USUAL)])
+    for entry in entries[1:]:
+        gaps = [entry["differences"][m] for m in _USUAL]
+        cells = ["{:+.4f} ({:+.3f} to {:+.3f})".format(g["value"], *g["interval"]) for g in gaps]
+        rows.append([f"{entry['method']} - {entry['compared_with']}", *cells])
+    return markdown([kind, *_USUAL], rows)
+
+
+def published(paper: dict[str, float], metric: str) -> str:
+    return f" ({paper[metric]:.4f})" if metric in paper else ""
 
 
 def study(name: str, pairs: str, metrics: tuple[str, ...]) -> str:
@@ -63,9 +71,7 @@ def study(name: str, pairs: str, metrics: tuple[str, ...]) -> str:
     rows = []
     for trial in read(f"{name}/study.json")["trials"]:
         paper, ours = PUBLISHED[name].get(trial["name"], {}), trial["summary"][pairs]
-        cells = [
-            with_spread(ours[m]) + (f" ({paper[m]:.4f})" if m in paper else "") for m in metrics
-        ]
+        cells = [with_spread(ours[m]) + published(paper, m) for m in metrics]
         rows.append([trial["name"], *cells])
     return markdown(["Trial", *metrics], rows)
 
@@ -88,9 +94,9 @@ TABLES: dict[str, Callable[[str], str]] = {
     "sdcnet_short": lambda run: scores(run, ("adaptive_f", "adaptive_iou", "adaptive_mae")),
     "aanet_short": lambda run: scores(run, _USUAL),
     "edges": lambda _: edges("aanet_dino"),
-    "encoders": lambda run: methods(run, _USUAL),
-    "dinov2": lambda run: methods(run, _USUAL),
-    "aanet_ablation": lambda name: study(name, "duts_te", ("adaptive_f", "mae")),
+    "encoders": lambda run: methods(run, "Encoder"),
+    "dinov2": lambda run: methods(run, "Encoder"),
+    "aanet_ablation": lambda run: methods(run, "Trial"),
     "sdcnet_ablation": lambda name: study(name, _FOLD, ("adaptive_iou", "adaptive_f", "mae")),
 } | dict.fromkeys(("networks", "sizes", "encoder_steps", "commands"), speed)
 
