@@ -13,6 +13,12 @@ def is_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def is_cpu_chosen() -> bool:
+    """Whether `jax.default_device` has moved the work to a CPU, whatever else the host has."""
+    chosen = jax.config.values["jax_default_device"]
+    return getattr(chosen, "platform", chosen) == "cpu"
+
+
 def will_be_cpu() -> bool:
     """As far as can be told before JAX starts, which the allocator's settings must precede."""
     if platforms := jax.config.values["jax_platforms"]:
