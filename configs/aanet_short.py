@@ -20,7 +20,7 @@ config = Config(
     optimizer=OptimizerConfig(
         name="adam", learning_rate=3e-3, encoder_rate_scale=0.035, warmup=0.03, beta2=0.99
     ),
-    loss="edge_weighted",
-    epochs=2,
+    loss="edge_weighted + 2*iou",
+    max_steps=3300,
     log_every=50,
 )
