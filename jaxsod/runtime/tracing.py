@@ -38,15 +38,15 @@ def traced_once(function: Callable[..., Any], key: Callable[[], object]) -> Call
     def call(*arguments: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
         shapes = [(x.shape, x.dtype) for x in leaves]
-        platforms = ["cpu"] if device.is_cpu_chosen() else None  # an export would not notice
 
         def trace() -> bytes:
+            platforms = ["cpu"] if device.is_cpu_chosen() else None  # an export would not notice
             flat = jax.jit(lambda *leaves: function(*jax.tree.unflatten(structure, leaves)))
             abstract = (jax.ShapeDtypeStruct(*shape) for shape in shapes)
             return bytes(jax.export.export(flat, platforms=platforms)(*abstract).serialize())
 
         paths = [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(arguments)]
-        content = remembered((key(), paths, shapes, platforms), trace)
+        content = remembered((key(), paths, shapes), trace)
         return jax.export.deserialize(bytearray(content)).call(*leaves)
 
     return call

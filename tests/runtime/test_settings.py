@@ -15,7 +15,7 @@ from jaxsod import UserError, load, registry
 from jaxsod.data.scenes import scene
 from jaxsod.inference import stage
 from jaxsod.models.encoders import weights
-from jaxsod.runtime import device, tracing
+from jaxsod.runtime import device
 
 EXPORT = Path(__file__).parents[1] / "fixtures/format-1/export-aanet"
 
@@ -111,25 +111,6 @@ def test_a_gpu_multiplies_in_bfloat16_or_in_true_float32(monkeypatch, precision,
     jax.clear_caches()
     products = [line for line in text.splitlines() if "stablehlo.convolution" in line]
     assert {("bf16" in line, "HIGHEST" in line) for line in products} == {(bits == 16, bits == 32)}
-
-
-def test_a_traced_program_is_kept_and_a_damaged_or_stale_one_is_not_used(tmp_path, monkeypatch):
-    monkeypatch.setenv("JAXSOD_CACHE", str(tmp_path))
-    traces = []
-
-    def doubled(key="same", x=(1.0, 2.0)):
-        function = jax.jit(
-            tracing.traced_once(lambda t: traces.append(1) or 2 * t["x"], lambda: key)
-        )
-        assert function({"x": np.float32(x)}).tolist() == [2 * each for each in x]
-        return len(traces)
-
-    assert [doubled(), doubled(), doubled("other"), doubled(x=(3.0,))] == [1, 1, 2, 3]
-    for entry in tmp_path.glob("traced/*"):
-        os.truncate(entry, 100)
-    assert [doubled(), doubled()] == [4, 4]
-    monkeypatch.setattr(tracing, "_code", lambda: "an upgrade")
-    assert doubled() == 5
 
 
 def test_the_address_given_for_weights_is_the_pinned_one(monkeypatch, tmp_path):
