@@ -50,7 +50,7 @@ class Records:
         def fill(folder: Path) -> None:
             gigabytes = len(whole.names) * 4 * size**2 / 1e9
             log.info(
-                "Checking and preparing %s: up to %.1f GB in %s", pairs.name, gigabytes, parent
+                "Checking and preparing %s: up to %.2f GB in %s", pairs.name, gigabytes, parent
             )
             tfds.disable_progress_bar()
             try:
