@@ -29,8 +29,8 @@ def read(name: str) -> Any:
     return json.loads((FOLDER / name).read_text())
 
 
-def markdown(header: list[str], rows: list[list[str]]) -> str:
-    return as_markdown(Table(header, [list(map(Cell, row)) for row in rows], labels=1))
+def markdown(header: list[str], rows: list[list[str]], labels: int = 1) -> str:
+    return as_markdown(Table(header, [list(map(Cell, row)) for row in rows], labels=labels))
 
 
 def with_intervals(entry: dict[str, Any], metrics: tuple[str, ...]) -> list[str]:
@@ -76,6 +76,17 @@ def study(name: str, pairs: str, metrics: tuple[str, ...]) -> str:
     return markdown(["Trial", *metrics], rows)
 
 
+def refining(model: str) -> str:
+    """Each set's scores with and without the later stages."""
+    metrics = ("max_f_of_mean_pr", "mae", "s_measure", "max_f")
+    entries = read(f"{model}/scores.json") + read(f"{model}/scores-no-refine.json")
+    rows = [
+        [e["dataset"], "refined" if e["refined"] else "first stage", *with_intervals(e, metrics)]
+        for e in sorted(entries, key=lambda entry: entry["dataset"])
+    ]
+    return markdown(["Set", "Maps", *metrics], rows, labels=2)
+
+
 def edges(model: str) -> str:
     figures = [(s, m) for s in ("cars", "mattes") for m in ("boundary_iou", "mae")]
     rows = [
@@ -93,6 +104,7 @@ def speed(name: str) -> str:
 TABLES: dict[str, Callable[[str], str]] = {
     "sdcnet_short": lambda run: scores(run, ("adaptive_f", "adaptive_iou", "adaptive_mae")),
     "aanet_short": lambda run: scores(run, _USUAL),
+    "aanet_dino": refining,
     "edges": lambda _: edges("aanet_dino"),
     "encoders": lambda run: methods(run, "Encoder"),
     "dinov2": lambda run: methods(run, "Encoder"),
