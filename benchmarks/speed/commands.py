@@ -35,10 +35,10 @@ def against_bare_steps(networks: Sequence[str], data_dir: Path, folder: Path) ->
         step = Case.recipe(network, True, "cpu", folder)
         forward = Case.recipe(network, False, "cpu", folder, batch=1)
         bare_step, bare_forward = (time_jaxsod(case)[0].seconds for case in (step, forward))
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / f"compiled-{network}")
+        os.environ["JAXSOD_CACHE"] = str(folder / f"cache-{network}")
         yield from _training(step, bare_step)
         yield from _predicting(forward, bare_forward)
-        del os.environ["JAX_COMPILATION_CACHE_DIR"]
+        del os.environ["JAXSOD_CACHE"]
 
 
 def _training(case: Case, bare: float) -> Iterator[Row]:
@@ -49,21 +49,26 @@ def _training(case: Case, bare: float) -> Iterator[Row]:
         f"--config.{setting}" for setting in (*settings, f"max_steps={STEPS}", "log_every=1")
     ]
 
+    def step_seconds() -> list[float]:
+        lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines()[:STEPS])
+        return [case.batch / line["images_per_second"] for line in lines]
+
     def seconds_to_first_step(finish: bool) -> float:
         """Until the first step begins: its own duration is taken off."""
         print("timing", file=sys.stderr)
         started = time.perf_counter()
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
             next(line for line in process.stdout if line.startswith("step 1/"))
-            seconds = time.perf_counter() - started - bare
+            seconds = time.perf_counter() - started
+            while not step_seconds():  # the file's line follows the log's
+                time.sleep(0.1)
             if not finish:
                 process.kill()
             process.communicate()
-        return seconds
+        return seconds - step_seconds()[0]
 
     cold, warm = seconds_to_first_step(finish=False), seconds_to_first_step(finish=True)
-    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-    step = statistics.median(case.batch / line["images_per_second"] for line in lines[1:STEPS])
+    step = statistics.median(step_seconds()[1:])
     name = f"`train`, {case.title}"
     yield Row(f"{name}, a step", Timing(step), {"bare step": Timing(bare)})
     yield Row(f"{name}, to the first step, cold", Timing(cold), {})
@@ -74,7 +79,7 @@ def _predicting(case: Case, bare: float) -> Iterator[Row]:
     def seconds(*words: object) -> float:
         return measure([*JAXSOD, *words, f"--model={case.network}"], Path(case.folder)).seconds
 
-    shutil.rmtree(os.environ["JAX_COMPILATION_CACHE_DIR"])
+    shutil.rmtree(os.environ["JAXSOD_CACHE"])
     photo = next(Path(case.folder, "few/images").iterdir())
     cold, warm = (seconds("predict", photo, "--out=out", "--overwrite") for _ in range(2))
     few, many = (seconds("evaluate", f"--data={name}", "--no-report") for name in ("few", "many"))
