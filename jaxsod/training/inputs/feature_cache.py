@@ -8,6 +8,7 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+from tqdm import tqdm
 
 from jaxsod import ops
 from jaxsod.config import Config
@@ -80,10 +81,11 @@ class FeatureCache:
 
     def _announce(self, views: int, bytes_each: int) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        needed, free = views * bytes_each / 1e9, shutil.disk_usage(self._folder).free / 1e9
+        needed, free = views * bytes_each, shutil.disk_usage(self._folder).free
+        space, left = tqdm.format_sizeof(needed, "B"), tqdm.format_sizeof(free, "B")
         if needed > free:
             raise UserError(
-                f"Caching features needs {needed:.1f} GB, but {self._folder} has {free:.1f} GB. "
+                f"Caching features needs {space}, but {self._folder} has {left}. "
                 "Set JAXSOD_CACHE to a larger disk, or pass --config.data.cache_features=false."
             )
-        log.info("Caching features of %s views: %.2f GB in %s", f"{views:,}", needed, self._folder)
+        log.info("Caching features of %s views: %s in %s", f"{views:,}", space, self._folder)

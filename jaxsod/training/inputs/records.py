@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import tensorflow_datasets as tfds
+from tqdm import tqdm
 
 from jaxsod import images
 from jaxsod.data.sets import PairSet
@@ -48,10 +49,8 @@ class Records:
         whole = dataclasses.replace(pairs, names=list(source.masks))  # which all its splits share
 
         def fill(folder: Path) -> None:
-            gigabytes = len(whole.names) * 4 * size**2 / 1e9
-            log.info(
-                "Checking and preparing %s: up to %.2f GB in %s", pairs.name, gigabytes, parent
-            )
+            space = tqdm.format_sizeof(len(whole.names) * 4 * size**2, "B")
+            log.info("Checking and preparing %s: up to %s in %s", pairs.name, space, parent)
             tfds.disable_progress_bar()
             try:
                 with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints of a download

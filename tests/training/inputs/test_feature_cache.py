@@ -58,7 +58,7 @@ def test_cached_and_uncached_training_agree_and_the_trunk_can_then_be_trained(ja
     for cached in ("true", "false"):
         choice = f"--config.data.cache_features={cached}", "--workdir", cached
         printed = jaxsod("train", "--config", "aanet_dino", *options, *choice)
-        assert ("Caching features of 26 views: 0.00 GB" in printed) == (cached == "true")
+        assert ("Caching features of 26 views: 53.2kB" in printed) == (cached == "true")
         lines = map(json.loads, Path(cached, "metrics.jsonl").read_text().splitlines())
         losses[cached] = [line.get("loss") or line["validation/loss"] for line in lines]
     assert losses["true"] == pytest.approx(losses["false"], rel=3e-3)
