@@ -60,7 +60,7 @@ def _training(case: Case, bare: float) -> Iterator[Row]:
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
             next(line for line in process.stdout if line.startswith("step 1/"))
             seconds = time.perf_counter() - started
-            while not step_seconds():  # the file's line follows the log's
+            while not step_seconds() and process.poll() is None:  # the file follows the log
                 time.sleep(0.1)
             if not finish:
                 process.kill()
